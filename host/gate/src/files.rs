@@ -1,0 +1,246 @@
+//! Which files a tool may read and change. Paths arrive resolved: absolute, with no link and no `..`.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use globset::{GlobBuilder, GlobSet};
+use serde::Serialize;
+
+use crate::Violation;
+
+mod defaults;
+
+/// What is done to a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Opening for reading, or listing.
+    Read,
+    /// Creating, changing, moving or deleting.
+    Write,
+}
+
+/// One entry of a `read` or `write` list, resolved.
+#[derive(Clone, Debug, Serialize)]
+pub struct Grant {
+    /// The path as the contract spells it.
+    pub spelled: String,
+    /// Where it leads.
+    pub real: PathBuf,
+    /// Every folder and link that resolving it passed through.
+    #[serde(skip)]
+    pub way: Vec<PathBuf>,
+}
+
+/// Paths that no grant opens.
+#[derive(Clone, Debug, Default)]
+pub struct Reserved {
+    /// Remit's state and the secrets' files.
+    pub unreachable: Vec<PathBuf>,
+    /// The contract and the files that it or Remit runs or trusts, with the links that lead to them.
+    pub read_only: Vec<PathBuf>,
+}
+
+/// The files of one tool.
+#[derive(Debug)]
+pub struct FileScope {
+    tool: String,
+    folder: PathBuf,
+    grants: Vec<(Grant, Access)>,
+    way: BTreeSet<PathBuf>,
+    hide: GlobSet,
+    reserved: Arc<Reserved>,
+    declared: Option<Access>,
+}
+
+enum Refusal {
+    NotGranted,
+    Undeclared,
+    Unreachable,
+    Protected,
+    Hidden,
+    Credential,
+    Executed,
+}
+
+impl FileScope {
+    /// The scope of `tool` under a contract in `folder`. `declared` is the most that the tool says it needs.
+    pub fn new(
+        tool: &str,
+        folder: &Path,
+        grants: Vec<(Grant, Access)>,
+        hide: &[String],
+        reserved: Arc<Reserved>,
+        declared: Option<Access>,
+    ) -> Result<Self, globset::Error> {
+        let mut globs = GlobSet::builder();
+        for pattern in hide {
+            let pattern = pattern.trim_end_matches('/');
+            let anywhere = if pattern.contains('/') { "" } else { "**/" };
+            let pattern = format!("{anywhere}{}", pattern.trim_start_matches("./"));
+            // Case is ignored because the file system may ignore it.
+            globs.add(GlobBuilder::new(&pattern).literal_separator(true).case_insensitive(true).build()?);
+        }
+        let mut way: BTreeSet<_> = folder.ancestors().map(Path::to_owned).collect();
+        for (grant, _) in &grants {
+            way.extend(grant.way.iter().cloned().chain(grant.real.ancestors().skip(1).map(Path::to_owned)));
+        }
+        Ok(Self { tool: tool.into(), folder: folder.into(), grants, way, hide: globs.build()?, reserved, declared })
+    }
+
+    /// The contract's folder, where relative paths start.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The grants, each with the most that it allows.
+    pub fn grants(&self) -> &[(Grant, Access)] {
+        &self.grants
+    }
+
+    /// The paths that no grant opens.
+    pub fn reserved(&self) -> &Reserved {
+        &self.reserved
+    }
+
+    /// Whether the tool can change any file at all.
+    pub fn writes(&self) -> bool {
+        self.declared == Some(Access::Write) && self.grants.iter().any(|(_, access)| *access == Access::Write)
+    }
+
+    /// Whether `path` is the contract's folder, or lies above it or on the way to a grant.
+    pub fn on_the_way(&self, path: &Path) -> bool {
+        self.way.contains(path)
+    }
+
+    /// Whether `path` may be listed for the sake of showing the way to the grants.
+    pub fn shows_the_way(&self, path: &Path) -> bool {
+        let is_between = |(grant, _): &(Grant, Access)| {
+            let fork = self.folder.ancestors().find(|above| grant.real.starts_with(above));
+            fork.is_some_and(|fork| path.starts_with(fork)) && grant.real.starts_with(path)
+        };
+        self.declared.is_some()
+            && !self.grants.is_empty()
+            && self.on_the_way(path)
+            && (path.starts_with(&self.folder) || self.grants.iter().any(is_between))
+    }
+
+    /// Whether `path` is a folder that must exist before a write grant can.
+    pub fn above_a_write_grant(&self, path: &Path) -> bool {
+        self.writes() && self.grants.iter().any(|(grant, may)| *may == Access::Write && grant.real.starts_with(path))
+    }
+
+    /// Whether the tool may have `access` to `path`.
+    pub fn allows(&self, path: &Path, access: Access) -> bool {
+        self.refusal(path, access).is_none()
+    }
+
+    /// Like [`allows`](Self::allows), with the reason. `spelled` is the path as the agent or the tool gave it.
+    pub fn judge(&self, spelled: &str, path: &Path, access: Access) -> Result<(), Violation> {
+        self.refusal(path, access).map_or(Ok(()), |refusal| Err(self.explain(refusal, spelled, path, access)))
+    }
+
+    /// Judges a path argument, which may also name a folder that shows the way.
+    pub fn judge_argument(&self, spelled: &str, path: &Path, access: Access) -> Result<(), Violation> {
+        if access == Access::Read && self.shows_the_way(path) { Ok(()) } else { self.judge(spelled, path, access) }
+    }
+
+    /// Whether a refused read of `path` is a runtime's or a library's own look-up, which finds nothing and is no
+    /// violation.
+    pub fn is_lookup(spelled: &str) -> bool {
+        defaults::is_lookup(spelled)
+    }
+
+    /// `path` as a person would write it: from the contract's folder, if it lies there.
+    pub fn display(&self, path: &Path) -> String {
+        match path.strip_prefix(&self.folder) {
+            Ok(inside) if inside.as_os_str().is_empty() => ".".into(),
+            inside => inside.unwrap_or(path).display().to_string(),
+        }
+    }
+
+    fn refusal(&self, path: &Path, access: Access) -> Option<Refusal> {
+        let writing = access == Access::Write;
+        if self.reserved.unreachable.iter().any(|reserved| is_within(path, reserved)) {
+            return Some(Refusal::Unreachable);
+        }
+        let mut verdict = Some(Refusal::NotGranted);
+        let mut named_for_reading = false;
+        let mut unnamed_for_writing = None;
+        for (grant, may) in &self.grants {
+            let Ok(below) = path.strip_prefix(&grant.real) else { continue };
+            if self.is_hidden(grant, below, path) {
+                return Some(Refusal::Hidden);
+            }
+            let credential = defaults::is_credential(&grant.real, below);
+            named_for_reading |= !credential;
+            if writing && *may == Access::Read {
+                continue;
+            }
+            if credential {
+                verdict = verdict.and(Some(Refusal::Credential));
+            } else if writing && defaults::is_executed(&grant.real, below) {
+                unnamed_for_writing = Some(Refusal::Executed);
+            } else {
+                verdict = None;
+            }
+        }
+        match verdict {
+            Some(Refusal::Credential) if named_for_reading => Some(Refusal::NotGranted),
+            Some(refusal) => unnamed_for_writing.or(Some(refusal)),
+            None if writing && self.reserved.read_only.iter().any(|kept| is_within(path, kept)) => {
+                Some(Refusal::Protected)
+            }
+            None if self.declared.is_none() || (writing && self.declared != Some(Access::Write)) => {
+                Some(Refusal::Undeclared)
+            }
+            None => None,
+        }
+    }
+
+    /// A pattern may start at the contract's folder, at the grant or at the root, and hides all below what it matches.
+    fn is_hidden(&self, grant: &Grant, below: &Path, path: &Path) -> bool {
+        if self.hide.is_empty() {
+            return false;
+        }
+        let matches = |path: &Path| path.ancestors().any(|part| part.file_name().is_some() && self.hide.is_match(part));
+        let spelled = Path::new(&grant.spelled);
+        let spelled = spelled.strip_prefix(".").unwrap_or(spelled).join(below);
+        matches(below)
+            || (spelled.is_relative() && matches(spelled.components().as_path()))
+            || path.strip_prefix(&self.folder).is_ok_and(matches)
+            || path.ancestors().take_while(|part| !self.folder.starts_with(part)).any(|part| self.hide.is_match(part))
+    }
+
+    fn explain(&self, refusal: Refusal, spelled: &str, path: &Path, access: Access) -> Violation {
+        let (verb, key) = if access == Access::Write { ("change", "write") } else { ("read", "read") };
+        let tool = &self.tool;
+        let violation = |code, rule: &str, why: &str| {
+            Violation::new(code, format!("tools.{tool}.{rule}"), format!("{tool} tried to {verb} {spelled:?}, {why}"))
+        };
+        let granted = self.grants.iter().filter(|(_, may)| *may == access).map(|(grant, _)| grant.spelled.clone());
+        let list = serde_json::Value::from_iter(granted.chain([self.display(path)]));
+        let grant = format!("[tools.{tool}] {key} = {list}");
+        match refusal {
+            Refusal::NotGranted => violation("path_not_granted", key, "which is outside its grants").allowed_by(grant),
+            Refusal::Undeclared => violation("not_declared", key, "but does not declare that it needs to"),
+            Refusal::Unreachable => violation("path_not_granted", key, "which no grant reaches"),
+            Refusal::Protected => violation("path_read_only", key, "which no tool may change"),
+            Refusal::Hidden => violation("path_hidden", "hide", "which is hidden")
+                .allowed_by(format!("[tools.{tool}] hide, without the pattern that matches {:?}", self.display(path))),
+            Refusal::Credential => {
+                violation("path_hidden", key, "which is hidden because such files hold credentials").allowed_by(grant)
+            }
+            Refusal::Executed => {
+                violation("path_read_only", key, "which is read-only because other programs run it").allowed_by(grant)
+            }
+        }
+    }
+}
+
+/// Ignores case, as some file systems do.
+fn is_within(path: &Path, outer: &Path) -> bool {
+    let (path, outer) = (path.as_os_str().as_encoded_bytes(), outer.as_os_str().as_encoded_bytes());
+    path.split_at_checked(outer.len())
+        .is_some_and(|(head, rest)| head.eq_ignore_ascii_case(outer) && matches!(rest.first(), None | Some(b'/')))
+}

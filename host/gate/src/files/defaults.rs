@@ -1,0 +1,124 @@
+//! The names that are hidden, read-only or quietly absent under every contract. The manual repeats these lists.
+
+use std::path::Path;
+
+/// A `*` may stand at either end of a name.
+const CREDENTIALS: &[&str] = &[
+    ".env",
+    ".env.*",
+    "*.env",
+    ".envrc",
+    ".ssh",
+    ".gnupg",
+    ".aws",
+    ".azure",
+    ".kube",
+    ".docker/config.json",
+    ".config/gcloud",
+    ".config/gh",
+    ".cargo/credentials",
+    ".cargo/credentials.toml",
+    ".claude/.credentials.json",
+    ".git-credentials",
+    ".netrc",
+    ".npmrc",
+    ".pgpass",
+    ".pypirc",
+    ".vault-token",
+    "id_dsa",
+    "id_ecdsa",
+    "id_ed25519",
+    "id_rsa",
+    "*.p12",
+    "*.pfx",
+    "*.tfstate",
+];
+
+const TEMPLATES: &[&str] = &[".env.example", ".env.sample", ".env.template", ".env.dist", "example.env", "sample.env"];
+
+const EXECUTED: &[&str] = &[
+    ".git",
+    ".hg",
+    ".gitconfig",
+    ".gitmodules",
+    ".githooks",
+    ".husky",
+    ".pre-commit-config.yaml",
+    ".github/workflows",
+    ".gitlab-ci.yml",
+    ".claude",
+    ".claude.json",
+    ".codex",
+    ".cursor",
+    ".gemini",
+    ".mcp.json",
+    ".vscode",
+    ".idea",
+    ".devcontainer",
+    ".cargo/config",
+    ".cargo/config.toml",
+    ".bashrc",
+    ".bash_profile",
+    ".profile",
+    ".zshrc",
+    ".zshenv",
+    ".zprofile",
+];
+
+/// Wherever they lie.
+const IGNORE_FILES: &[&str] = &[".gitignore", ".ignore", ".rgignore", ".git/info/exclude"];
+
+/// From the root, with all below them.
+const RUNTIME_FILES: &[&str] = &[
+    "etc/localtime",
+    "etc/timezone",
+    "etc/zoneinfo",
+    "usr/share/zoneinfo",
+    "usr/share/lib/zoneinfo",
+    "usr/lib/zoneinfo",
+    "share/zoneinfo",
+    "usr/local/lib/python3*",
+    "usr/lib/python3*",
+    "lib/python3*",
+    "pyvenv.cfg",
+    "pybuilddir.txt",
+];
+
+pub(super) fn is_credential(grant: &Path, below: &Path) -> bool {
+    is_listed(CREDENTIALS, TEMPLATES, grant, below)
+}
+
+pub(super) fn is_executed(grant: &Path, below: &Path) -> bool {
+    is_listed(EXECUTED, &[], grant, below)
+}
+
+pub(super) fn is_lookup(spelled: &str) -> bool {
+    let names: Vec<_> = spelled.split('/').filter(|name| !name.is_empty()).map(str::as_bytes).collect();
+    let starts =
+        |entry: &&str| (1..=names.len().min(4)).any(|n| entry.split('/').count() == n && ends(&names[..n], entry));
+    IGNORE_FILES.iter().any(|entry| ends(&names, entry))
+        || (RUNTIME_FILES.iter().any(starts) && !spelled.contains(".."))
+}
+
+/// An entry counts only if it ends below the grant: a grant that reaches that far names it.
+fn is_listed(list: &[&str], except: &[&str], grant: &Path, below: &Path) -> bool {
+    let names: Vec<_> = grant.file_name().into_iter().chain(below).map(|name| name.as_encoded_bytes()).collect();
+    (usize::from(grant.file_name().is_some())..names.len()).any(|last| {
+        let listed = |entry: &&str| ends(&names[..=last], entry);
+        list.iter().any(listed) && !except.iter().any(listed)
+    })
+}
+
+fn ends(names: &[&[u8]], entry: &str) -> bool {
+    let mut names = names.iter().rev();
+    entry.as_bytes().rsplit(|byte| *byte == b'/').all(|part| names.next().is_some_and(|name| is_like(name, part)))
+}
+
+fn is_like(name: &[u8], part: &[u8]) -> bool {
+    let (name, part) = match part {
+        [b'*', tail @ ..] => (&name[name.len().saturating_sub(tail.len())..], tail),
+        [head @ .., b'*'] => (&name[..head.len().min(name.len())], head),
+        _ => (name, part),
+    };
+    name.eq_ignore_ascii_case(part)
+}
