@@ -102,7 +102,7 @@ impl Request {
             if RESERVED_HEADERS.contains(&name.as_str()) {
                 return invalid(format!("a tool cannot set the header `{name}`; leave it out"));
             }
-            if HeaderValue::from_str(value).is_err() {
+            if HeaderValue::from_bytes(value.as_bytes()).is_err() {
                 return invalid(format!("the header `{name}` holds a line break or control character; remove it"));
             }
         }
