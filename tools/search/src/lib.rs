@@ -1,1 +1,12 @@
-//! x
+//! The bundled tools that search files, on ripgrep's libraries.
+
+mod find;
+mod glob;
+mod grep;
+mod ignores;
+mod results;
+#[cfg(test)]
+mod scratch;
+mod walk;
+
+remit_guest::export!(grep::grep, find::find_files);

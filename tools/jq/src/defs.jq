@@ -1,0 +1,15 @@
+# Builtins of jq that models often use and jaq's core libraries lack.
+def IN(values): . as $value | any(values; . == $value);
+def IN(source; values): any(source | IN(values); .);
+def INDEX(rows; key): reduce rows as $row ({}; .[$row | key | tostring] = $row);
+def INDEX(key): INDEX(.[]; key);
+def leaf_paths: paths(scalars);
+def row(text; $separator):
+  def cell:
+    if isstring then text
+    elif . == null then ""
+    elif isarray or isobject then error("a row holds only strings, numbers, booleans and nulls")
+    else tostring end;
+  map(cell) | join($separator);
+def @csv: row("\"" + (split("\"") | join("\"\"")) + "\""; ",");
+def @tsv: row(reduce (["\\", "\\\\"], ["\t", "\\t"], ["\n", "\\n"], ["\r", "\\r"]) as [$from, $to] (.; split($from) | join($to)); "\t");

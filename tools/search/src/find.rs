@@ -1,0 +1,82 @@
+//! The `find_files` tool.
+
+use remit_guest::{ReadPath, schema, tool};
+
+use crate::glob::Glob;
+use crate::walk::walk;
+
+#[schema]
+#[derive(Debug)]
+pub struct Paths {
+    /// The files found, sorted. Each path starts with `path`.
+    paths: Vec<String>,
+    /// Whether the search stopped early because the output was full.
+    truncated: bool,
+    /// Why the results may be incomplete.
+    note: Option<String>,
+}
+
+/// Finds files by name, at any depth. Skips .git and what .gitignore excludes.
+#[tool(effect = read, needs(read))]
+pub fn find_files(
+    /// The folder to search; "." is the working folder.
+    path: ReadPath,
+    /// Without a slash, it matches file names at any depth: "*.rs". With one, paths below `path`: "src/**/*.{c,h}".
+    glob: String,
+) -> Result<Paths, String> {
+    let results = walk(&path, Some(&Glob::parse(&glob)?), |file, results| results.push(file.into(), file.len() + 3))?;
+    Ok(Paths { note: results.note(), truncated: results.truncated, paths: results.found })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scratch::Scratch;
+
+    fn find(scratch: &Scratch, path: &str, glob: &str) -> Vec<String> {
+        let paths = find_files(scratch.path(path), glob.into()).unwrap().paths;
+        paths.iter().map(|path| path[scratch.path("").len()..].to_owned()).collect()
+    }
+
+    #[test]
+    fn globs_match_names_or_paths_in_sorted_order() {
+        let scratch = Scratch::with(&[("a/b/c.rs", ""), ("a/d.rs", ""), ("a.rs", ""), (".github/ci.yml", "")]);
+        assert_eq!(find(&scratch, "", "*"), [".github/ci.yml", "a.rs", "a/b/c.rs", "a/d.rs"]);
+        assert_eq!(find(&scratch, "", "a/*.rs"), ["a/d.rs"]);
+        assert_eq!(find(&scratch, "", "**/{a,c}.rs"), ["a.rs", "a/b/c.rs"]);
+        assert_eq!(find(&scratch, "", "./*.rs"), ["a.rs"]);
+        assert_eq!(find(&scratch, "a", "b/**"), ["a/b/c.rs"]);
+        assert_eq!(find(&scratch, "", "!*.rs"), [".github/ci.yml"]);
+        assert_eq!(find(&scratch, "a.rs", "*.rs"), ["a.rs"]);
+        assert!(find_files(scratch.path(""), "[a".into()).unwrap_err().contains("unclosed"));
+    }
+
+    #[test]
+    fn ignore_files_nest_as_in_git() {
+        let scratch = Scratch::with(&[
+            (".gitignore", "*.log\r\n/src/gen/\r\nbuild\r\n"),
+            (".git/info/exclude", "mine.txt"),
+            ("src/.gitignore", "!keep.log"),
+            ("src/keep.log", ""),
+            ("src/drop.log", ""),
+            ("src/mine.txt", ""),
+            ("src/gen/a.txt", ""),
+            ("build/b.txt", ""),
+            ("vendor/.git", "gitdir: ../elsewhere"),
+            ("vendor/own.log", ""),
+        ]);
+        assert_eq!(find(&scratch, "", "*.{log,txt}"), ["src/keep.log", "vendor/own.log"]);
+        assert_eq!(find(&scratch, "src", "*.{log,txt}"), ["src/keep.log"]);
+        assert_eq!(find(&scratch, "build", "*"), ["build/b.txt"]);
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn follows_links_to_files_only() {
+        let scratch = Scratch::with(&[("a", "")]);
+        for (target, link) in [("a", "b"), (".", "loop"), ("nowhere", "dangling")] {
+            std::os::unix::fs::symlink(target, scratch.path(link)).unwrap();
+        }
+        assert_eq!(find(&scratch, "", "*"), ["a", "b"]);
+    }
+}

@@ -1,0 +1,38 @@
+//! The `glob` argument.
+
+use globset::{GlobBuilder, GlobMatcher};
+
+/// Selects files by their path below the folder searched.
+pub struct Glob {
+    matcher: GlobMatcher,
+    by_name: bool,
+    negated: bool,
+    /// What every match starts with.
+    prefix: String,
+}
+
+impl Glob {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let (negated, pattern) = text.strip_prefix('!').map_or((false, text), |rest| (true, rest));
+        let by_name = !pattern.contains('/');
+        let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
+        if pattern.is_empty() || pattern.ends_with('/') {
+            return Err(format!("the glob {text:?} names no file; use one such as \"*.rs\" or \"src/**\""));
+        }
+        let glob = GlobBuilder::new(pattern).literal_separator(true).backslash_escape(true).build();
+        let glob = glob.map_err(|error| format!("{error}; use a glob such as \"*.rs\" or \"src/**/*.{{c,h}}\""))?;
+        let literal = pattern.find(['*', '?', '[', '{', '\\']).unwrap_or(pattern.len());
+        let prefix = if by_name || negated { "" } else { &pattern[..literal] };
+        Ok(Self { matcher: glob.compile_matcher(), by_name, negated, prefix: prefix.to_owned() })
+    }
+
+    pub fn selects(&self, file: &str) -> bool {
+        let name = file.rsplit_once('/').map_or(file, |(_, name)| name);
+        self.matcher.is_match(if self.by_name { name } else { file }) != self.negated
+    }
+
+    /// Whether a file below `folder`, which ends in a slash, could be selected.
+    pub fn reaches(&self, folder: &str) -> bool {
+        folder.starts_with(&self.prefix) || self.prefix.starts_with(folder)
+    }
+}

@@ -1,0 +1,98 @@
+//! Visiting the files below a path, in the order of their names.
+
+use std::fs::{self, FileType};
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
+use crate::glob::Glob;
+use crate::ignores::Ignores;
+use crate::results::Results;
+
+/// Calls `visit` on each selected file, until the results are full.
+///
+/// Links to files are visited. Links to folders are not entered, so there are no loops and nothing is seen twice.
+pub fn walk<T>(
+    root: &str,
+    glob: Option<&Glob>,
+    mut visit: impl FnMut(&str, &mut Results<T>),
+) -> Result<Results<T>, String> {
+    let failed = |error: io::Error| match error.kind() {
+        ErrorKind::NotFound => format!("cannot search {root}: it does not exist; check the path"),
+        _ => format!("cannot search {root}: {error}"),
+    };
+    let mut results = Results::new();
+    let top = as_prefix(root);
+    if !fs::metadata(root).map_err(failed)?.is_dir() {
+        let file = top.trim_end_matches('/');
+        if glob.is_none_or(|glob| glob.selects(file.rsplit_once('/').map_or(file, |(_, name)| name))) {
+            visit(file, &mut results);
+        }
+        return Ok(results);
+    }
+
+    let mut ignores = Ignores::above(&top);
+    let mut open = vec![enter(&top, &mut ignores).map_err(failed)?];
+    while !results.truncated
+        && let Some(entries) = open.last_mut()
+    {
+        let Some((path, kind)) = entries.next() else {
+            open.pop();
+            ignores.leave();
+            continue;
+        };
+        let below = &path[top.len()..];
+        let wanted = glob.is_none_or(|glob| if kind.is_dir() { glob.reaches(below) } else { glob.selects(below) });
+        if !wanted || ignores.cover(path.trim_end_matches('/'), kind.is_dir()) {
+            continue;
+        }
+        if kind.is_dir() {
+            match enter(&path, &mut ignores) {
+                Ok(entries) => open.push(entries),
+                Err(error) => results.skip(&path, error),
+            }
+        } else if kind.is_file() || (kind.is_symlink() && Path::new(&path).is_file()) {
+            visit(&path, &mut results);
+        }
+    }
+    Ok(results)
+}
+
+/// Lists a folder and takes up its ignore files. Folders end in a slash, which makes the walk's order that of its paths.
+fn enter(folder: &str, ignores: &mut Ignores) -> io::Result<std::vec::IntoIter<(String, FileType)>> {
+    let listed = if folder.is_empty() { "." } else { folder };
+    let (mut entries, mut repository) = (Vec::new(), false);
+    for entry in fs::read_dir(listed.strip_suffix('/').filter(|rest| !rest.is_empty()).unwrap_or(listed))? {
+        let entry = entry?;
+        let (name, kind) = (entry.file_name(), entry.file_type()?);
+        if name == ".git" {
+            repository = true;
+        } else {
+            entries.push((format!("{folder}{}{}", name.display(), if kind.is_dir() { "/" } else { "" }), kind));
+        }
+    }
+    entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    ignores.enter(folder, |name| match name {
+        ".git" => repository,
+        _ => entries.binary_search_by(|(path, _)| path[folder.len()..].cmp(name)).is_ok(),
+    });
+    Ok(entries.into_iter())
+}
+
+/// What the paths below `root` start with. `..` stays, since only the host knows where it leads.
+fn as_prefix(root: &str) -> String {
+    let mut prefix = if root.starts_with('/') { "/" } else { "" }.to_owned();
+    prefix.extend(root.split('/').filter(|part| !matches!(*part, "" | ".")).flat_map(|part| [part, "/"]));
+    prefix
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_are_printed_without_needless_parts() {
+        for (root, prefix) in [(".", ""), ("./", ""), ("./a//b/", "a/b/"), ("/a/./b", "/a/b/"), ("../a", "../a/")] {
+            assert_eq!(as_prefix(root), prefix);
+        }
+    }
+}
