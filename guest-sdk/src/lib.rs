@@ -37,12 +37,14 @@
 //! ```
 
 mod call;
+mod cursor;
 pub mod http;
 mod judged;
 mod manifest;
 mod shape;
 
 pub use call::Tool;
+pub use cursor::Cursor;
 pub use judged::{Method, ReadPath, Url, WritePath};
 pub use remit_guest_macro::{schema, tool};
 pub use shape::Schema;

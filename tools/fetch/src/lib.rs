@@ -7,10 +7,9 @@ mod page;
 use std::collections::BTreeMap;
 
 use remit_guest::http::{Request, Response};
-use remit_guest::{Method, Url, schema, tool};
+use remit_guest::{Cursor, Method, Url, schema, tool};
 
 use crate::body::Body;
-use crate::page::Cursor;
 
 const MAX_HEADER_BYTES: usize = 4 * 1024;
 
@@ -53,7 +52,7 @@ fn fetch(
     if body.as_ref().is_some_and(|body| !body.is_empty()) && matches!(method.as_str(), "GET" | "HEAD") {
         return Err(format!("a {method} request has no body; set `method`, or leave `body` out"));
     }
-    let cursor = cursor.as_deref().map(Cursor::parse).transpose()?;
+    let cursor = cursor.as_deref().map(str::parse::<Cursor>).transpose()?;
     let url = url::Url::parse(&url)
         .map_err(|error| format!("{:?} is not a URL ({error}); give one that starts with https://", url.as_str()))?;
     if !url.username().is_empty() || url.password().is_some() {

@@ -1,18 +1,16 @@
 //! The `read_file` tool.
 
 use std::fs::File;
-use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::num::NonZeroU32;
 
 use memchr::{memchr_iter, memrchr};
-use remit_guest::{ReadPath, schema, tool};
+use remit_guest::{Cursor, ReadPath, schema, tool};
 
 use crate::error::{cannot, text};
 
 const PAGE_BYTES: usize = 64 * 1024;
 const SCAN_BYTES: usize = 1024 * 1024;
-const ANCHOR_BYTES: usize = 256;
 
 #[schema]
 #[derive(Debug)]
@@ -38,7 +36,7 @@ pub fn read_file(
     cursor: Option<String>,
 ) -> Result<Page, String> {
     let failed = |error| cannot("read", &path, &error);
-    let cursor = cursor.as_deref().map(Cursor::parse).transpose()?;
+    let cursor = cursor.as_deref().map(str::parse::<Cursor>).transpose()?;
     let mut file = File::open(&path).map_err(failed)?;
     let line = offset.filter(|line| *line > 1 && cursor.is_none());
     let start = match (&cursor, line) {
@@ -54,11 +52,14 @@ pub fn read_file(
     };
 
     // The bytes before the page check the cursor, and the byte after it tells whether there is more.
-    let behind = start.min(ANCHOR_BYTES as u64) as usize;
+    let behind = start.min(Cursor::ANCHOR_BYTES as u64) as usize;
     if start > 0 {
         file.seek(SeekFrom::Start(start - behind as u64)).map_err(failed)?;
     }
-    let window = read_up_to(&mut file, behind + PAGE_BYTES + 1).map_err(failed)?;
+    let most = behind + PAGE_BYTES + 1;
+    // The room is not zeroed, so a small file touches few pages of a fresh instance's memory.
+    let mut window = Vec::with_capacity(most);
+    file.take(most as u64).read_to_end(&mut window).map_err(failed)?;
     let (_, ahead) = window
         .split_at_checked(behind)
         .filter(|(before, _)| cursor.is_none_or(|cursor| cursor == Cursor::after(before, start)))
@@ -67,30 +68,7 @@ pub fn read_file(
     let length = page_length(ahead, limit);
     let content = text(&path, &ahead[..length], start)?.to_owned();
     let next = (length < ahead.len()).then(|| Cursor::after(&window[..behind + length], start + length as u64));
-    Ok(Page { content, cursor: next.map(|next| format!("{}-{:08x}", next.position, next.anchor)), note: None })
-}
-
-/// A place in a file. Its anchor, a hash of the bytes just before it, notices text that moved and lets a log grow.
-#[derive(PartialEq)]
-struct Cursor {
-    position: u64,
-    anchor: u32,
-}
-
-impl Cursor {
-    fn after(before: &[u8], position: u64) -> Self {
-        let mut hasher = DefaultHasher::new();
-        hasher.write(&before[before.len().saturating_sub(ANCHOR_BYTES)..]);
-        Self { position, anchor: hasher.finish() as u32 }
-    }
-
-    fn parse(text: &str) -> Result<Self, String> {
-        text.split_once('-')
-            .and_then(|(position, anchor)| {
-                Some(Self { position: position.parse().ok()?, anchor: u32::from_str_radix(anchor, 16).ok()? })
-            })
-            .ok_or_else(|| "`cursor` is not one that read_file gave; pass it unchanged, or leave it out".to_owned())
-    }
+    Ok(Page { content, cursor: next.map(|next| next.to_string()), note: None })
 }
 
 enum Line {
@@ -120,20 +98,6 @@ fn find_line(file: &mut File, line: u32) -> io::Result<Line> {
         position += length as u64;
         reader.consume(length);
     }
-}
-
-/// Unlike `read_to_end`, which starts with small reads, this asks the host for everything at once.
-fn read_up_to(file: &mut File, most: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = vec![0; most];
-    let mut filled = 0;
-    while filled < most {
-        match file.read(&mut bytes[filled..])? {
-            0 => break,
-            count => filled += count,
-        }
-    }
-    bytes.truncate(filled);
-    Ok(bytes)
 }
 
 /// A page ends with a line if it can, and otherwise between two characters.
