@@ -2,18 +2,30 @@
 
 use jaq_core::compile::Undefined;
 use jaq_core::data::JustLut;
+use jaq_core::load::parse::Def;
 use jaq_core::load::{self, Arena, File, Loader};
+use jaq_core::native::Fun;
 use jaq_core::{Compiler, Native};
 use jaq_json::Val;
 
 pub type Program = jaq_core::compile::Filter<Native<JustLut<Val>>>;
 
 pub fn compile(filter: &str) -> Result<Program, String> {
-    let own = load::parse(include_str!("defs.jq"), |parser| parser.defs()).expect("defs.jq parses");
-    let defs = jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs()).chain(own);
-    let funs = jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs());
+    // Loading the standard library is most of the cost of a small call, and a path such as `.a[0]` needs none of it.
+    build(filter, [], []).or_else(|_| {
+        let own = load::parse(include_str!("defs.jq"), |parser| parser.defs()).expect("defs.jq parses");
+        let defs = jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs()).chain(own);
+        build(filter, defs, jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs()))
+    })
+}
+
+fn build(
+    filter: &str,
+    defs: impl IntoIterator<Item = Def<&'static str>>,
+    funs: impl IntoIterator<Item = Fun<JustLut<Val>>>,
+) -> Result<Program, String> {
     let arena = Arena::default();
-    let modules = Loader::new(defs)
+    let modules = Loader::new(defs.into_iter().map(|def| -> Def<&str> { def }))
         .load(&arena, File { code: filter, path: () })
         .map_err(|errors| invalid(errors.iter().find_map(|(_, error)| syntax(filter, error))))?;
     Compiler::default()

@@ -111,8 +111,16 @@ mod tests {
         );
         assert_eq!(results("0 | todate", "null"), r#"["1970-01-01T00:00:00Z"]"#);
         assert_eq!(results("@csv, @tsv", r#"[1,"a\"\t",null]"#), json!(["1,\"a\"\"\t\",", "1\ta\"\\t\t"]).to_string());
+        assert_eq!(results(r#"join("-")"#, r#"[1,null,"a"]"#), r#"["1--a"]"#);
         assert_eq!(results(".[] | IN(1, 2)", "[2,3]"), "[true,false]");
         assert_eq!(results("INDEX(.id)", r#"[{"id":1}]"#), r#"[{"1":{"id":1}}]"#);
+    }
+
+    #[test]
+    fn syntax_works_without_a_named_function() {
+        for (filter, expected) in [(r#""x\(.)""#, r#"["x1"]"#), ("[..]", "[[1]]"), ("[.[]?]", "[[]]"), ("[]", "[[]]")] {
+            assert_eq!(results(filter, "1"), expected);
+        }
     }
 
     #[test]
