@@ -4,11 +4,11 @@ use std::fs::File;
 use std::io::{self, BufReader};
 
 use grep_matcher::Matcher;
-use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkMatch};
 use remit_guest::{ReadPath, schema, tool};
 
 use crate::glob::Glob;
+use crate::pattern::Pattern;
 use crate::results::Results;
 use crate::walk::walk;
 
@@ -50,10 +50,7 @@ pub fn grep(
     /// Search only these files: by name at any depth ("*.rs"), or by path below `path` ("src/**"). "!" negates.
     glob: Option<String>,
 ) -> Result<Matches, String> {
-    let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).line_terminator(Some(b'\n')).build(&pattern);
-    let matcher = matcher.map_err(|error| {
-        format!("`pattern` is not valid: {error}\nA match lies within one line. Escape a literal ( [ {{ * + ? with \\.")
-    })?;
+    let matcher = Pattern::parse(&pattern)?;
     let glob = glob.as_deref().map(Glob::parse).transpose()?;
     let mut searcher =
         SearcherBuilder::new().binary_detection(BinaryDetection::quit(0)).heap_limit(Some(MAX_LINE_BYTES)).build();
@@ -73,7 +70,7 @@ struct Collector<'a> {
     file: &'a str,
     /// Whether the agent asked for this very file, and so should hear that it is binary.
     named: bool,
-    matcher: &'a RegexMatcher,
+    matcher: &'a Pattern,
     results: &'a mut Results<Match>,
 }
 
@@ -97,7 +94,7 @@ impl Sink for Collector<'_> {
 }
 
 /// A line without its ending, or the part of a long one around its first match.
-fn excerpt(line: &[u8], matcher: &RegexMatcher) -> String {
+fn excerpt(line: &[u8], matcher: &Pattern) -> String {
     let line = line.strip_suffix(b"\n").unwrap_or(line);
     let line = line.strip_suffix(b"\r").unwrap_or(line);
     if line.len() <= MAX_SHOWN_BYTES {

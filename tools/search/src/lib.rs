@@ -4,6 +4,8 @@ mod find;
 mod glob;
 mod grep;
 mod ignores;
+mod literals;
+mod pattern;
 mod results;
 #[cfg(test)]
 mod scratch;
