@@ -12,20 +12,20 @@ pub type Program = jaq_core::compile::Filter<Native<JustLut<Val>>>;
 
 pub fn compile(filter: &str) -> Result<Program, String> {
     // Loading the standard library is most of the cost of a small call, and a path such as `.a[0]` needs none of it.
-    build(filter, [], []).or_else(|_| {
+    build(filter, Vec::new(), []).or_else(|_| {
         let own = load::parse(include_str!("defs.jq"), |parser| parser.defs()).expect("defs.jq parses");
         let defs = jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs()).chain(own);
-        build(filter, defs, jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs()))
+        build(filter, defs.collect(), jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs()))
     })
 }
 
 fn build(
     filter: &str,
-    defs: impl IntoIterator<Item = Def<&'static str>>,
+    defs: Vec<Def<&str>>,
     funs: impl IntoIterator<Item = Fun<JustLut<Val>>>,
 ) -> Result<Program, String> {
     let arena = Arena::default();
-    let modules = Loader::new(defs.into_iter().map(|def| -> Def<&str> { def }))
+    let modules = Loader::new(defs)
         .load(&arena, File { code: filter, path: () })
         .map_err(|errors| invalid(errors.iter().find_map(|(_, error)| syntax(filter, error))))?;
     Compiler::default()

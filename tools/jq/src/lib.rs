@@ -27,6 +27,7 @@ struct Output {
 
 /// Runs a jq filter on a JSON value.
 #[tool(effect = read)]
+#[expect(clippy::boxed_local, reason = "RawValue is unsized")]
 fn jq(
     /// The filter, such as `.items[] | select(.open) | .name`.
     filter: String,
