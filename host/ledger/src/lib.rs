@@ -1,0 +1,131 @@
+//! Remit's record: each task's hash chain of events, and the state that the gate consults.
+//!
+//! Every operation is one transaction on one task. Its logic is written once, over a store of ordered keys and
+//! events that SQLite and PostgreSQL both provide.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+mod admit;
+mod alerts;
+mod approvals;
+mod books;
+mod budgets;
+mod chain;
+mod finish;
+mod halts;
+mod outcomes;
+mod plans;
+mod prune;
+mod recover;
+mod runs;
+mod service;
+mod status;
+mod store;
+
+pub use admit::{Admission, Request, Underway, Witness};
+pub use alerts::Letter;
+pub use approvals::{Approval, Step, Waiting};
+pub use budgets::BudgetUse;
+pub use chain::{Head, Verified};
+pub use finish::{Changed, Finished, Outcome, Report};
+pub use halts::{Halt, Resumption};
+pub use outcomes::TargetRecord;
+pub use plans::NextStep;
+pub use recover::Orphan;
+pub use runs::Started;
+pub use service::{Registered, Token};
+pub use status::Status;
+
+/// The version of what the ledger stores.
+pub const FORMAT: i32 = 1;
+
+/// Why the ledger could not do what was asked. Nothing of the operation was recorded.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The database failed, or holds something unreadable.
+    #[error("{0}")]
+    Store(String),
+    /// The request does not fit the task's state.
+    #[error("{0}")]
+    Refused(String),
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Store(format!("the ledger holds a damaged entry ({error}); restore it from a backup"))
+    }
+}
+
+/// The ledger's own result.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// A process that runs calls.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Owner {
+    /// Tells apart the state folders that share one ledger.
+    pub machine: String,
+    /// Unique to the process.
+    pub process: String,
+}
+
+/// An open ledger.
+pub struct Ledger {
+    store: Box<dyn store::Store>,
+    owner: Owner,
+    sentinels: PathBuf,
+    /// The tasks and IDs of this process's calls under way.
+    underway: Mutex<HashSet<(Arc<str>, String)>>,
+}
+
+impl Ledger {
+    /// Opens or creates a SQLite ledger. A file in `sentinels` stands for each halted task.
+    pub fn sqlite(path: &Path, owner: Owner, sentinels: PathBuf) -> Result<Arc<Self>> {
+        Ok(Self::over(Box::new(store::Sqlite::open(path)?), owner, sentinels))
+    }
+
+    /// A PostgreSQL ledger, which connects when first used and again after any failure. `tls` is asked for the roots
+    /// to trust, given whether any are needed and the URL's `sslrootcert`.
+    pub fn postgres(url: &str, tls: store::Tls, owner: Owner, sentinels: PathBuf) -> Result<Arc<Self>> {
+        Ok(Self::over(Box::new(store::Postgres::new(url, tls, &owner.process)?), owner, sentinels))
+    }
+
+    fn over(store: Box<dyn store::Store>, owner: Owner, sentinels: PathBuf) -> Arc<Self> {
+        Arc::new(Self { store, owner, sentinels, underway: Mutex::default() })
+    }
+
+    /// One task's part of the ledger, whether or not anything is in it yet.
+    pub fn task(self: &Arc<Self>, name: &str) -> Task {
+        Task { ledger: self.clone(), name: name.into(), is_scratch: false }
+    }
+
+    /// Where calls that belong to no task are recorded. No contract can have its name, and it freezes none.
+    pub fn scratch(self: &Arc<Self>) -> Task {
+        Task { is_scratch: true, ..self.task("_deny-all") }
+    }
+
+    /// The names of all tasks that have events.
+    pub fn tasks(&self) -> Result<Vec<String>> {
+        Ok(self.store.tasks()?.into_iter().filter(|name| !name.is_empty()).collect())
+    }
+
+    fn underway(&self) -> MutexGuard<'_, HashSet<(Arc<str>, String)>> {
+        self.underway.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// One task's part of a ledger.
+#[derive(Clone)]
+pub struct Task {
+    ledger: Arc<Ledger>,
+    name: Arc<str>,
+    is_scratch: bool,
+}
+
+impl Task {
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+}

@@ -1,0 +1,56 @@
+//! Notices a hard link that gives a hidden or reserved file a harmless name.
+//!
+//! A file does not know its other names, and a search of every grant would cost each call a walk of the tree. So the
+//! names checked are the reserved files and what is hidden in the folders that lead to the link.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use remit_gate::{Access, FileScope};
+use rustix::fs::{FileType, Stat};
+
+use super::disk::{identity, kind};
+
+/// How far into a hidden folder, such as `.ssh`, files are noted.
+const DEPTH: usize = 2;
+
+#[derive(Default)]
+pub(super) struct Aliases {
+    searched: HashSet<PathBuf>,
+    forbidden: HashMap<(u64, u64), PathBuf>,
+}
+
+impl Aliases {
+    /// The forbidden name of the file at `path`, if it has one.
+    pub fn forbidden_name(&mut self, scope: &FileScope, path: &Path, stat: &Stat) -> Option<&Path> {
+        if stat.st_nlink < 2 {
+            return None;
+        }
+        if self.searched.is_empty() {
+            scope.reserved().unreachable.iter().for_each(|reserved| self.note(reserved, 1));
+        }
+        let near = |folder: &&Path| folder.starts_with(scope.folder()) || scope.allows(folder, Access::Read);
+        for folder in path.ancestors().skip(1).take_while(near) {
+            if self.searched.insert(folder.into()) {
+                let is_hidden = |entry: &PathBuf| match scope.judge("", entry, Access::Read) {
+                    Err(refusal) => refusal.code == "path_hidden",
+                    Ok(()) => false,
+                };
+                entries(folder).filter(is_hidden).for_each(|hidden| self.note(&hidden, DEPTH));
+            }
+        }
+        self.forbidden.get(&identity(stat)).map(PathBuf::as_path)
+    }
+
+    fn note(&mut self, path: &Path, depth: usize) {
+        match rustix::fs::lstat(path) {
+            Ok(stat) if kind(&stat) != FileType::Directory => drop(self.forbidden.insert(identity(&stat), path.into())),
+            Ok(_) if depth > 0 => entries(path).for_each(|entry| self.note(&entry, depth - 1)),
+            _ => {}
+        }
+    }
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+}

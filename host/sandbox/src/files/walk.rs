@@ -1,0 +1,150 @@
+//! Resolves a path as the kernel would, but never looks at anything that the tool may not see.
+
+use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use remit_gate::{Access, FileScope};
+use rustix::fs::{FileType, Stat};
+use rustix::io::Errno;
+
+use super::disk::{Disk, kind};
+
+const LINKS: usize = 40;
+const PATH_BYTES: usize = 4096;
+const KNOWN_FOLDERS: usize = 4096;
+
+/// Where a path leads.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Resolved {
+    /// Absolute, with no link and no `..`. It need not exist.
+    pub real: PathBuf,
+    /// The links that led there.
+    pub links: Vec<PathBuf>,
+}
+
+/// Resolves one of the operator's own paths, which starts at the real folder `start` unless it is absolute.
+pub fn resolve(start: &Path, path: &Path) -> io::Result<Resolved> {
+    let found = Walker::default().walk(start, path.as_os_str(), true, None);
+    match found.stat {
+        Ok(_) | Err(Errno::NOENT) => Ok(Resolved { real: found.real, links: found.links }),
+        Err(errno) => Err(errno.into()),
+    }
+}
+
+/// The path by which an argument is to be judged.
+pub fn resolve_argument(scope: &FileScope, spelled: &str, access: Access) -> PathBuf {
+    Walker::default().walk(scope.folder(), spelled.as_ref(), true, Some(scope)).judged(scope, access).to_owned()
+}
+
+pub(super) struct Found {
+    /// If the walk met something that the tool may not see, a path at or below that, which no grant allows.
+    pub real: PathBuf,
+    /// `Ok(None)` if only the last name is missing.
+    pub stat: Result<Option<Stat>, Errno>,
+    pub links: Vec<PathBuf>,
+    /// The path ended in a slash.
+    pub wants_folder: bool,
+    pub from_root: bool,
+}
+
+impl Found {
+    /// Writing through a link with a read-only name changes what other programs find under that name.
+    pub fn judged(&self, scope: &FileScope, access: Access) -> &Path {
+        let is_read_only = |link: &&PathBuf| {
+            let refusal = scope.judge("", link, Access::Write).err();
+            !scope.on_the_way(link) && refusal.is_some_and(|refusal| refusal.code == "path_read_only")
+        };
+        self.links.iter().filter(|_| access == Access::Write).find(is_read_only).unwrap_or(&self.real)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Walker {
+    pub disk: Disk,
+    /// Seen to be folders that the tool may pass. If one has since become a link, `Disk` refuses it.
+    folders: HashSet<OsString>,
+}
+
+impl Walker {
+    pub fn forget(&mut self) {
+        self.disk.forget();
+        self.folders.clear();
+    }
+
+    pub fn walk(&mut self, start: &Path, path: &OsStr, follow: bool, scope: Option<&FileScope>) -> Found {
+        let bytes = path.as_bytes();
+        let wants_folder = bytes.ends_with(b"/");
+        let real = if bytes.starts_with(b"/") { Path::new("/") } else { start }.to_owned();
+        let mut found = Found { real, stat: Ok(None), links: Vec::new(), wants_folder, from_root: false };
+        let mut ahead = Vec::new();
+        push_names(&mut ahead, bytes);
+        let mut broken = (bytes.len() > PATH_BYTES).then_some(Errno::NAMETOOLONG);
+        let mut last = None;
+        while let Some(name) = ahead.pop() {
+            last = None;
+            if name == "." {
+                continue;
+            } else if name == ".." {
+                found.real.pop();
+                continue;
+            }
+            found.real.push(name);
+            let is_last = ahead.is_empty();
+            if !is_last && self.folders.contains(found.real.as_os_str()) {
+                continue;
+            }
+            let too_long = found.real.as_os_str().len() > PATH_BYTES;
+            if !too_long && scope.is_some_and(|scope| !is_visible(scope, &found.real)) {
+                found.real.extend(ahead.iter().rev().take_while(|name| *name != "..").filter(|name| *name != "."));
+                found.stat = Err(Errno::NOENT);
+                return found;
+            }
+            match if too_long { Err(Errno::NAMETOOLONG) } else { self.disk.stat(&found.real) } {
+                Ok(Some(stat)) if kind(&stat) == FileType::Symlink && (!is_last || follow || wants_folder) => {
+                    let target = if found.links.len() < LINKS { self.disk.read_link(&found.real) } else { Err(Errno::LOOP) };
+                    match target {
+                        Ok(target) => {
+                            found.links.push(found.real.clone());
+                            found.real.pop();
+                            if target.is_absolute() {
+                                found.real = "/".into();
+                            }
+                            push_names(&mut ahead, target.as_os_str().as_bytes());
+                        }
+                        Err(errno) => broken = broken.or(Some(errno)),
+                    }
+                }
+                Ok(Some(stat)) if kind(&stat) == FileType::Directory => {
+                    if self.folders.len() == KNOWN_FOLDERS {
+                        self.folders.clear();
+                    }
+                    self.folders.insert(found.real.clone().into());
+                    last = Some(Some(stat));
+                }
+                Ok(Some(_)) if !is_last || wants_folder => broken = broken.or(Some(Errno::NOTDIR)),
+                Ok(None) if !is_last => broken = broken.or(Some(Errno::NOENT)),
+                Ok(stat) => last = Some(stat),
+                Err(errno) => broken = broken.or(Some(errno)),
+            }
+        }
+        // A broken path was still followed to its end, because where it was aimed is what gets judged.
+        found.stat = match (broken, last) {
+            (Some(errno), _) => Err(errno),
+            (None, Some(stat)) => Ok(stat),
+            (None, None) => self.disk.stat(&found.real),
+        };
+        found
+    }
+}
+
+pub(super) fn is_visible(scope: &FileScope, path: &Path) -> bool {
+    scope.allows(path, Access::Read) || scope.on_the_way(path)
+}
+
+fn push_names(ahead: &mut Vec<OsString>, path: &[u8]) {
+    let names = path.rsplit(|byte| *byte == b'/').filter(|name| !name.is_empty());
+    ahead.extend(names.map(|name| OsStr::from_bytes(name).to_owned()));
+}
