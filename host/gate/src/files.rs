@@ -2,17 +2,18 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use globset::{GlobBuilder, GlobSet};
+use globset::{Glob, GlobBuilder, GlobSet};
 use serde::Serialize;
 
 use crate::Violation;
+use crate::text::quoted;
 
 mod defaults;
 
 /// What is done to a path.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Access {
     /// Opening for reading, or listing.
     Read,
@@ -48,7 +49,9 @@ pub struct FileScope {
     folder: PathBuf,
     grants: Vec<(Grant, Access)>,
     way: BTreeSet<PathBuf>,
-    hide: GlobSet,
+    hide: Vec<Glob>,
+    /// Compiled on first use, since a process that makes one call needs at most one tool's.
+    compiled_hide: OnceLock<Option<GlobSet>>,
     reserved: Arc<Reserved>,
     declared: Option<Access>,
 }
@@ -73,19 +76,28 @@ impl FileScope {
         reserved: Arc<Reserved>,
         declared: Option<Access>,
     ) -> Result<Self, globset::Error> {
-        let mut globs = GlobSet::builder();
+        let mut globs = Vec::new();
         for pattern in hide {
             let pattern = pattern.trim_end_matches('/');
             let anywhere = if pattern.contains('/') { "" } else { "**/" };
             let pattern = format!("{anywhere}{}", pattern.trim_start_matches("./"));
             // Case is ignored because the file system may ignore it.
-            globs.add(GlobBuilder::new(&pattern).literal_separator(true).case_insensitive(true).build()?);
+            globs.push(GlobBuilder::new(&pattern).literal_separator(true).case_insensitive(true).build()?);
         }
         let mut way: BTreeSet<_> = folder.ancestors().map(Path::to_owned).collect();
         for (grant, _) in &grants {
             way.extend(grant.way.iter().cloned().chain(grant.real.ancestors().skip(1).map(Path::to_owned)));
         }
-        Ok(Self { tool: tool.into(), folder: folder.into(), grants, way, hide: globs.build()?, reserved, declared })
+        Ok(Self {
+            tool: tool.into(),
+            folder: folder.into(),
+            grants,
+            way,
+            hide: globs,
+            compiled_hide: OnceLock::new(),
+            reserved,
+            declared,
+        })
     }
 
     /// The contract's folder, where relative paths start.
@@ -203,20 +215,25 @@ impl FileScope {
         if self.hide.is_empty() {
             return false;
         }
-        let matches = |path: &Path| path.ancestors().any(|part| part.file_name().is_some() && self.hide.is_match(part));
+        let Some(hide) = self.compiled_hide.get_or_init(|| GlobSet::new(&self.hide).ok()) else { return true };
+        let matches = |path: &Path| path.ancestors().any(|part| part.file_name().is_some() && hide.is_match(part));
         let spelled = Path::new(&grant.spelled);
         let spelled = spelled.strip_prefix(".").unwrap_or(spelled).join(below);
         matches(below)
             || (spelled.is_relative() && matches(spelled.components().as_path()))
             || path.strip_prefix(&self.folder).is_ok_and(matches)
-            || path.ancestors().take_while(|part| !self.folder.starts_with(part)).any(|part| self.hide.is_match(part))
+            || path.ancestors().take_while(|part| !self.folder.starts_with(part)).any(|part| hide.is_match(part))
     }
 
     fn explain(&self, refusal: Refusal, spelled: &str, path: &Path, access: Access) -> Violation {
         let (verb, key) = if access == Access::Write { ("change", "write") } else { ("read", "read") };
         let tool = &self.tool;
         let violation = |code, rule: &str, why: &str| {
-            Violation::new(code, format!("tools.{tool}.{rule}"), format!("{tool} tried to {verb} {spelled:?}, {why}"))
+            Violation::new(
+                code,
+                format!("tools.{tool}.{rule}"),
+                format!("{tool} tried to {verb} {}, {why}", quoted(spelled)),
+            )
         };
         let granted = self.grants.iter().filter(|(_, may)| *may == access).map(|(grant, _)| grant.spelled.clone());
         let list = serde_json::Value::from_iter(granted.chain([self.display(path)]));
@@ -226,8 +243,10 @@ impl FileScope {
             Refusal::Undeclared => violation("not_declared", key, "but does not declare that it needs to"),
             Refusal::Unreachable => violation("path_not_granted", key, "which no grant reaches"),
             Refusal::Protected => violation("path_read_only", key, "which no tool may change"),
-            Refusal::Hidden => violation("path_hidden", "hide", "which is hidden")
-                .allowed_by(format!("[tools.{tool}] hide, without the pattern that matches {:?}", self.display(path))),
+            Refusal::Hidden => violation("path_hidden", "hide", "which is hidden").allowed_by(format!(
+                "[tools.{tool}] hide, without the pattern that matches {}",
+                quoted(&self.display(path))
+            )),
             Refusal::Credential => {
                 violation("path_hidden", key, "which is hidden because such files hold credentials").allowed_by(grant)
             }

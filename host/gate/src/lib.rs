@@ -1,11 +1,49 @@
 //! Remit's contracts, and the decision on each call.
 //!
-//! Everything here is a pure function of its arguments: no I/O, no clock, no async.
+//! Everything here is a pure function of its arguments: no I/O, no clock, no async. Times are Unix milliseconds.
+//!
+//! [`Contract::parse`] reads a contract's text. [`Rules::bind`] joins it with what the host found on disk.
+//! [`Tool::validate`] checks a call's arguments, and [`Rules::judge`] decides on the call.
 
+mod arguments;
+mod budget;
+mod contract;
+mod decision;
+mod expectation;
 mod files;
+mod judge;
+mod limits;
 mod manifest;
+mod meaning;
+mod network;
+mod provenance;
+mod rules;
+mod scalar;
+mod schema;
+mod select;
+mod text;
+mod tool;
 mod violation;
+mod wildcard;
+mod words;
 
+pub use budget::Budget;
+pub use contract::{
+    Alert, Contract, ContractError, Format, OnViolation, PlanMode, Secret, SecretSource, Source, ToolEntry,
+};
+pub use decision::{Approved, Ask, Call, Charge, Decision, History, Invalid, Origin, PathArg, Refusal};
+pub use expectation::Expectation;
 pub use files::{Access, FileScope, Grant, Reserved};
+pub use judge::Permit;
+pub use limits::Limits;
 pub use manifest::{ArgType, Effect, Manifest, Need};
+pub use network::{AddressPolicy, NetworkScope};
+pub use provenance::Fact;
+pub use rules::{Rules, ToolFacts};
+pub use rust_decimal::Decimal;
+pub use text::visible;
+pub use tool::Tool;
 pub use violation::Violation;
+
+/// A call's arguments, by name.
+pub type Args = serde_json::Map<String, serde_json::Value>;

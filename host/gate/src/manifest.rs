@@ -28,7 +28,7 @@ pub enum Need {
 }
 
 /// What an argument stands for. A schema marks it with the keyword `x-remit`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ArgType {
     /// A path that the tool reads, lists or searches.

@@ -1,0 +1,224 @@
+//! The decision on a call or a plan. Only this file can make a [`Permit`].
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
+
+use rust_decimal::Decimal;
+use serde_json::Value;
+
+use crate::arguments::Findings;
+use crate::contract::{is_tool_name, written_moment};
+use crate::network::{BadUrl, normalised};
+use crate::text::{clipped, listed, quoted};
+use crate::{
+    Approved, ArgType, Args, Ask, Budget, Call, Charge, Decision, Effect, History, Invalid, PathArg, PlanMode, Refusal,
+    Rules, Tool, Violation, tool,
+};
+
+/// The right to run one call, once.
+///
+/// ```compile_fail
+/// fn twice(permit: remit_gate::Permit) -> [remit_gate::Permit; 2] {
+///     [permit.clone(), permit]
+/// }
+/// ```
+#[derive(Debug)]
+pub struct Permit {
+    tool: Arc<Tool>,
+    call: Call,
+}
+
+impl Permit {
+    /// The tool, with its grants.
+    pub fn tool(&self) -> &Arc<Tool> {
+        &self.tool
+    }
+
+    /// The arguments that were judged.
+    pub fn args(&self) -> &Args {
+        &self.call.args
+    }
+
+    /// The path arguments that were judged.
+    pub fn paths(&self) -> &[PathArg] {
+        &self.call.paths
+    }
+
+    /// What a person approved.
+    pub fn approved(&self) -> Approved {
+        self.call.approved
+    }
+}
+
+/// What a plan's earlier steps would have been charged.
+#[derive(Default)]
+struct Planned {
+    calls: u64,
+    by_tool: BTreeMap<String, (u64, BTreeMap<String, Decimal>)>,
+}
+
+impl Rules {
+    /// Decides on `call` at the time `now`. An approved call is judged again for everything but its asks.
+    pub fn judge(&self, call: Call, history: &dyn History, now: i64) -> Decision {
+        match self.weigh(&call, &Planned::default(), history, now) {
+            Err(refusal) => Decision::Refuse(refusal),
+            Ok((_, asks, charge)) if call.approved == Approved::No && !asks.is_empty() => {
+                Decision::Hold(asks, charge.origins)
+            }
+            Ok((tool, _, charge)) => Decision::Allow(Permit { tool: tool.clone(), call }, charge),
+        }
+    }
+
+    /// Judges each step as if the earlier ones had been charged. Returns what each would ask, or the index of the first
+    /// that is refused.
+    pub fn judge_plan(
+        &self,
+        steps: Vec<Call>,
+        history: &dyn History,
+        now: i64,
+    ) -> Result<Vec<Vec<Ask>>, (usize, Refusal)> {
+        let mut planned = Planned::default();
+        let judge_step = |(index, step)| {
+            let step = Call { approved: Approved::Plan, ..step };
+            let (_, asks, charge) = self.weigh(&step, &planned, history, now).map_err(|refusal| (index, refusal))?;
+            let (calls, totals) = planned.by_tool.entry(step.tool).or_default();
+            totals.extend(charge.totals);
+            *calls += 1;
+            planned.calls += 1;
+            Ok(asks)
+        };
+        steps.into_iter().enumerate().map(judge_step).collect()
+    }
+
+    fn weigh(
+        &self,
+        call: &Call,
+        planned: &Planned,
+        history: &dyn History,
+        now: i64,
+    ) -> Result<(&Arc<Tool>, Vec<Ask>, Charge), Refusal> {
+        let (contract, name) = (self.contract(), call.tool.as_str());
+        if let Some(expires) = contract.expires.filter(|expires| now >= *expires) {
+            let message = format!("the contract expired at {}", written_moment(expires));
+            let remedy = format!("expires = {}", written_moment(now.saturating_add(86_400_000) / 1000 * 1000));
+            return Err(Violation::new("contract_expired", "expires", message).allowed_by(remedy).into());
+        }
+        let tool = self.tool(name).ok_or_else(|| self.not_granted(name))?;
+        let findings = judge_arguments(tool, call, history)?;
+        if contract.plan == PlanMode::Required && tool.effect != Effect::Read && call.approved != Approved::Plan {
+            let message = format!("{name} runs only as a step of an approved plan; propose a plan that includes it");
+            return Err(Invalid::new("plan_required", message).into());
+        }
+        let (calls, totals) = planned.by_tool.get(name).map_or((0, None), |(calls, totals)| (*calls, Some(totals)));
+        check_budgets(&contract.calls, None, planned.calls, history, now)?;
+        check_budgets(&tool.calls, Some(name), calls, history, now)?;
+        let totals = new_totals(name, &findings, totals, history)?;
+
+        let mut asks = findings.asks(name);
+        if tool.asks_always {
+            let why = if tool.effect == Effect::Irreversible { ", because it cannot be undone" } else { "" };
+            let message = format!("every call to {name} needs a person's approval{why}");
+            asks.push(Ask { rule: format!("tools.{name}.approval"), message });
+        }
+        Ok((tool, asks, Charge { rule: format!("tools.{name}"), totals, origins: Vec::from_iter(findings.origins) }))
+    }
+
+    fn not_granted(&self, name: &str) -> Violation {
+        let granted = listed(self.tools().map(|tool| &tool.name));
+        let violation = Violation::new(
+            "tool_not_granted",
+            "tools",
+            format!("{} is not in the contract, whose tools are: {granted}", quoted(name)),
+        );
+        if is_tool_name(name) { violation.allowed_by(format!("[tools.{name}]")) } else { violation }
+    }
+}
+
+/// A violation outweighs a malformed argument, so that adding a slip to an attempt does not hide the attempt.
+fn judge_arguments<'a>(tool: &'a Tool, call: &Call, history: &dyn History) -> Result<Findings<'a>, Refusal> {
+    let typed = tool.typed(&call.args);
+    judge_paths(tool, &typed, &call.paths)?;
+    let malformed = judge_urls(tool, &typed)?;
+    let findings = tool.args.as_ref().map(|rules| rules.judge(&tool.name, &call.args, history)).transpose()?;
+    malformed.map_or_else(|| tool.check_arg_types(&call.args), Err)?;
+    Ok(findings.unwrap_or_default())
+}
+
+fn judge_paths(tool: &Tool, typed: &[(ArgType, &str)], resolved: &[PathArg]) -> Result<(), Violation> {
+    for PathArg { spelled, real, access } in resolved {
+        // Only the sandbox can trim a folder's listing to the way to the grants; an external tool would see it all.
+        if tool.is_external() {
+            tool.files.judge(spelled, real, *access)?;
+        } else {
+            tool.files.judge_argument(spelled, real, *access)?;
+        }
+    }
+    let resolved: HashSet<_> = resolved.iter().map(|path| (path.spelled.as_str(), path.access)).collect();
+    tool::paths(typed).find(|path| !resolved.contains(path)).map_or(Ok(()), |(spelled, _)| {
+        let message =
+            format!("{} was given {}, which was not resolved and cannot be judged", tool.name, quoted(spelled));
+        Err(Violation::new("path_not_granted", format!("tools.{}", tool.name), message))
+    })
+}
+
+/// Returns the complaint about a URL that names no target at all, if there is one.
+fn judge_urls(tool: &Tool, typed: &[(ArgType, &str)]) -> Result<Option<Invalid>, Violation> {
+    let of_kind = |wanted| typed.iter().filter(move |(kind, _)| *kind == wanted).map(|(_, text)| *text);
+    let methods: BTreeSet<_> = of_kind(ArgType::Method).map(str::to_ascii_uppercase).collect();
+    let mut malformed = None;
+    for url in of_kind(ArgType::Url) {
+        if let Err(fault @ BadUrl::Malformed) = normalised(url) {
+            malformed.get_or_insert_with(|| Invalid::arguments(format!("{} {fault}", quoted(url))));
+        } else if methods.is_empty() {
+            tool.network.judge(None, url)?;
+        } else {
+            methods.iter().try_for_each(|method| tool.network.judge(Some(method), url).map(drop))?;
+        }
+    }
+    Ok(malformed)
+}
+
+fn check_budgets(
+    budgets: &[Budget],
+    tool: Option<&str>,
+    planned: u64,
+    history: &dyn History,
+    now: i64,
+) -> Result<(), Violation> {
+    let Some(spent) = budgets.iter().find(|budget| !budget.has_room(tool, planned, history, now)) else {
+        return Ok(());
+    };
+    let doubled = |budget: &Budget| Budget { calls: budget.calls.saturating_mul(2).max(planned + 1), ..*budget };
+    let raised = budgets.iter().map(|budget| if budget == spent { doubled(budget) } else { *budget }.written());
+    let raised = Value::from_iter(raised);
+    let (whose, rule, table) = match tool {
+        Some(tool) => (tool, format!("tools.{tool}.calls"), format!("[tools.{tool}] ")),
+        None => ("the task", "calls".into(), String::new()),
+    };
+    let verb = if planned == 0 { "has spent" } else { "would overrun" };
+    let violation = Violation::new("budget_spent", rule, format!("{whose} {verb} its budget of calls, {spent}"));
+    Err(violation.allowed_by(format!("{table}calls = {}", if budgets.len() == 1 { &raised[0] } else { &raised })))
+}
+
+fn new_totals(
+    tool: &str,
+    findings: &Findings<'_>,
+    planned: Option<&BTreeMap<String, Decimal>>,
+    history: &dyn History,
+) -> Result<Vec<(String, Decimal)>, Violation> {
+    let add = |(name, (amount, cap)): (&&str, &(Decimal, Decimal))| {
+        let before = planned.and_then(|totals| totals.get(*name).copied()).unwrap_or_else(|| history.total(tool, name));
+        let sum = before.checked_add(*amount).map(|sum| sum.normalize());
+        sum.filter(|sum| sum <= cap).map(|sum| ((*name).to_owned(), sum)).ok_or_else(|| {
+            let shown = clipped(name);
+            let message =
+                format!("{tool} was given {amount} for `{shown}`, but {before} of its total of {cap} is spent");
+            Violation::new("budget_spent", format!("tools.{tool}.args.{name}.total"), message).allowed_by(format!(
+                "[tools.{tool}.args.{}] total = {}",
+                Value::from(*name),
+                sum.unwrap_or(Decimal::MAX)
+            ))
+        })
+    };
+    findings.amounts.iter().map(add).collect()
+}

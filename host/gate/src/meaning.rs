@@ -1,0 +1,134 @@
+//! A contract's meaning as text. Runs freeze it, so a change to this format makes every contract look changed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::contract::written_moment;
+use crate::text::sha256;
+use crate::{Access, Alert, Budget, Contract, SecretSource, Tool, ToolEntry};
+
+struct Lines {
+    text: String,
+    prefix: String,
+}
+
+impl Lines {
+    /// `value` holds no line break, so no value can pose as another key.
+    fn put(&mut self, key: &str, value: impl Display) {
+        self.text.extend([&self.prefix, key, " = ", &value.to_string(), "\n"]);
+    }
+
+    /// An empty list means what an absent one does.
+    fn list<T: Into<Value>>(&mut self, key: &str, items: impl IntoIterator<Item = T>) {
+        let items: Vec<Value> = items.into_iter().map(Into::into).collect();
+        if !items.is_empty() {
+            self.put(key, Value::Array(items));
+        }
+    }
+}
+
+pub(crate) fn of(contract: &Contract, folder: &Path, tools: &BTreeMap<String, Tool>) -> String {
+    let mut lines = Lines { text: String::new(), prefix: String::new() };
+    lines.put("task", json!(contract.task));
+    lines.put("on_violation", json!(contract.on_violation));
+    lines.list("calls", contract.calls.iter().map(Budget::written));
+    if let Some(expires) = contract.expires {
+        lines.put("expires", written_moment(expires));
+    }
+    lines.put("approval_timeout", humantime::format_duration(contract.approval_timeout));
+    lines.put("plan", json!(contract.plan));
+    match &contract.alert {
+        // Whoever knows a webhook's path can post to it.
+        Some(Alert::Webhook(url)) => {
+            lines.put(
+                "alert.webhook",
+                format!("{} sha256:{}", url.origin().ascii_serialization(), sha256(url.as_str())),
+            );
+        }
+        Some(Alert::Command(words)) => lines.put("alert.command", json!(words)),
+        None => {}
+    }
+    if let Some(file) = &contract.ca_file {
+        lines.put("ca_file", json!(absolute(folder, file)));
+    }
+    for (tool, entry) in tools.values().zip(contract.tools.values()) {
+        lines.prefix = format!("tools.{}.", tool.name);
+        put_code(&mut lines, tool);
+        put_grants(&mut lines, tool, entry, folder);
+        put_rules(&mut lines, tool);
+    }
+    lines.text
+}
+
+fn put_code(lines: &mut Lines, tool: &Tool) {
+    let Some(manifest) = &tool.manifest else { return lines.put("source", "\"external\"") };
+    lines.put("sha256", json!(tool.digest));
+    lines.put("function", json!(manifest.name));
+    for (key, value) in tool.limits.written() {
+        lines.put(&format!("limits.{key}"), value);
+    }
+    for (name, value) in &tool.env {
+        lines.put(&format!("env.{}", json!(name)), json!(value));
+    }
+    if tool.ok_exit != [0] {
+        lines.put("ok_exit", json!(tool.ok_exit));
+    }
+}
+
+fn put_grants(lines: &mut Lines, tool: &Tool, entry: &ToolEntry, folder: &Path) {
+    for (key, access) in [("read", Access::Read), ("write", Access::Write)] {
+        let grants = tool.files.grants().iter().filter(|(_, may)| *may == access);
+        lines.list(key, grants.map(|(grant, _)| spelled(&grant.real)).collect::<BTreeSet<_>>());
+    }
+    if !entry.hide.is_empty() {
+        lines.put("hide", format!("{} from {}", json!(entry.hide), json!(spelled(folder))));
+    }
+    lines.list("hosts", tool.network.hosts.iter().map(ToString::to_string));
+    lines.list("networks", tool.network.networks.iter().map(ToString::to_string));
+    let secrets = tool.secrets.iter().map(|secret| {
+        let (kind, place) = match &secret.from {
+            SecretSource::Env(name) => ("env", name.clone()),
+            SecretSource::File(file) => ("file", absolute(folder, file)),
+        };
+        let header = secret.header.to_ascii_lowercase();
+        json!({ "to": secret.to.target(), "header": header, "prefix": secret.prefix, kind: place }).to_string()
+    });
+    for secret in secrets.collect::<BTreeSet<_>>() {
+        lines.put("secret", secret);
+    }
+}
+
+fn put_rules(lines: &mut Lines, tool: &Tool) {
+    lines.put("effect", json!(tool.effect));
+    lines.put("approval", if tool.asks_always { "\"always\"" } else { "\"never\"" });
+    lines.list("calls", tool.calls.iter().map(Budget::written));
+    if let Some(expect) = &tool.expect {
+        lines.put("expect.output", &expect.schema);
+        lines.put("expect.misses", expect.misses);
+    }
+    for (name, kind) in &tool.arg_types {
+        lines.put(&format!("arg_types.{}", json!(name)), json!(kind));
+    }
+    let Some(rules) = &tool.args else { return lines.put("args", "\"any\"") };
+    if rules.by_name.is_empty() {
+        lines.put("args", "{}");
+    }
+    for (name, rule) in &rules.by_name {
+        lines.put(
+            &format!("args.{}", json!(name)),
+            rule.as_ref().map_or_else(|| "\"any\"".into(), |rule| rule.written()),
+        );
+    }
+}
+
+fn absolute(folder: &Path, file: &str) -> String {
+    spelled(&folder.join(file).components().collect::<PathBuf>())
+}
+
+/// Different for different paths, whether or not they are UTF-8.
+fn spelled(path: &Path) -> String {
+    path.to_str().map_or_else(|| path.as_os_str().as_encoded_bytes().escape_ascii().to_string(), str::to_owned)
+}
