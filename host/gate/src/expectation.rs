@@ -29,6 +29,10 @@ impl Expectation {
             problem("this is not between 1 and 1000000", "write a count such as misses = 3").under("misses")
         })?;
         let mut schema = table.get("output").cloned().unwrap_or_else(|| json!({}));
+        // JSON Schema applies `required` to objects only, so the text "Account locked" would count as a success.
+        if schema.get("required").is_some() && schema.get("type").is_none() {
+            schema["type"] = "object".into();
+        }
         schema.sort_all_objects();
         let validator = jsonschema::validator_for(&schema).map_err(|error| {
             problem(

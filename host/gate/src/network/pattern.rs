@@ -78,7 +78,7 @@ impl HostPattern {
         Ok(Self {
             host: HostName::parse(host).ok_or("the host must be a name, an address ([::1] for IPv6), *.name or *")?,
             port: port.ok_or("the port must be a number from 1 to 65535")?,
-            path: Some(path).filter(|path| !["", "/**"].contains(path)).map(path_glob).transpose()?,
+            path: (!path.is_empty()).then(|| path_glob(path)).transpose()?.filter(|glob| glob != "/**"),
             scheme,
             methods,
         })
