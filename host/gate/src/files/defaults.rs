@@ -122,3 +122,16 @@ fn is_like(name: &[u8], part: &[u8]) -> bool {
     };
     name.eq_ignore_ascii_case(part)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_manual_repeats_each_list() {
+        for list in [CREDENTIALS, TEMPLATES, EXECUTED, IGNORE_FILES, RUNTIME_FILES] {
+            let cell = format!("| `{}` |", list.join("`, `"));
+            assert!(include_str!("../../../docs/contract.md").contains(&cell), "{cell}");
+        }
+    }
+}

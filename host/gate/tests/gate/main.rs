@@ -1,0 +1,15 @@
+//! The gate, tested through its public interface. `REMIT_TEST_ROUNDS` raises the rounds of each seeded test.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test's set-up fails the test")]
+
+mod arguments;
+mod bad_contracts;
+mod budgets;
+mod examples;
+mod files;
+mod fixture;
+mod fuzz;
+mod meaning;
+mod model;
+mod network;
+mod schemas;
