@@ -1,7 +1,7 @@
 //! A contract joined with what the host found on disk.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::contract::read::{Parsed, problem};
@@ -27,6 +27,7 @@ pub struct ToolFacts {
 #[derive(Debug)]
 pub struct Rules {
     contract: Contract,
+    folder: PathBuf,
     tools: BTreeMap<String, Arc<Tool>>,
     meaning: String,
     digest: String,
@@ -58,12 +59,17 @@ impl Rules {
         }
         let meaning = meaning::of(&contract, folder, &tools);
         let tools = tools.into_iter().map(|(name, tool)| (name, Arc::new(tool))).collect();
-        Ok(Self { contract, tools, digest: sha256(&meaning), meaning })
+        Ok(Self { contract, folder: folder.into(), tools, digest: sha256(&meaning), meaning })
     }
 
     /// The contract as it was written.
     pub fn contract(&self) -> &Contract {
         &self.contract
+    }
+
+    /// The contract's folder, where relative paths start.
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     /// The tool that the agent calls `name`.

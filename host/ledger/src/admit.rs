@@ -3,7 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use remit_gate::{Approved, Args, Ask, Call, Charge, Decision, Effect, Invalid, Origin, Permit, Refusal, Rules, Violation};
+use remit_gate::{
+    Approved, Args, Ask, Call, Charge, Decision, Effect, Invalid, Origin, Permit, Refusal, Rules, Violation,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -145,8 +147,11 @@ impl Task {
         let mut args = abridged(request.call.args.iter());
         witness.mask(&mut args);
         let tool_digest = rules.tool(&request.call.tool).and_then(|tool| tool.digest.as_deref());
-        let attempt = Attempt { tool: clipped(&masked(witness, &request.call.tool)), args, tool_digest, ..Attempt::default() };
-        self.write(|books| books.attempt(rules, witness, attempt, |books, attempt| books.decide(rules, witness, request, attempt)))
+        let attempt =
+            Attempt { tool: clipped(&masked(witness, &request.call.tool)), args, tool_digest, ..Attempt::default() };
+        self.write(|books| {
+            books.attempt(rules, witness, attempt, |books, attempt| books.decide(rules, witness, request, attempt))
+        })
     }
 }
 
@@ -186,7 +191,8 @@ impl Books<'_> {
             Admission::Denied { violation, .. } => {
                 violation.message = masked(witness, &violation.message);
                 violation.remedy = violation.remedy.take().map(|remedy| masked(witness, &remedy));
-                (attempt.rule, attempt.error) = (Some(violation.rule.clone()), error(&violation.code, &violation.message));
+                (attempt.rule, attempt.error) =
+                    (Some(violation.rule.clone()), error(&violation.code, &violation.message));
                 "denied"
             }
         };
@@ -199,7 +205,13 @@ impl Books<'_> {
         Ok(admission)
     }
 
-    fn decide(&mut self, rules: &Rules, witness: &dyn Witness, request: Request, attempt: &mut Attempt) -> Result<Admission> {
+    fn decide(
+        &mut self,
+        rules: &Rules,
+        witness: &dyn Witness,
+        request: Request,
+        attempt: &mut Attempt,
+    ) -> Result<Admission> {
         let Request { mut call, invalid, plan, tag } = request;
         if let Some(invalid) = invalid {
             return Ok(Admission::Invalid(invalid));
@@ -215,12 +227,21 @@ impl Books<'_> {
         }
         call.approved = verdict.as_ref().map_or(Approved::No, Verdict::approved);
         let is_rejected = self.summary.has_rejections && call.approved == Approved::No;
-        let rejected = digest.as_deref().filter(|_| is_rejected).map(|digest| self.get(kind::REJECTED, digest)).transpose()?;
+        let rejected =
+            digest.as_deref().filter(|_| is_rejected).map(|digest| self.get(kind::REJECTED, digest)).transpose()?;
         // The gate keeps an allowed call, and a held one is needed again.
-        let again = Call { tool: call.tool.clone(), args: call.args.clone(), paths: call.paths.clone(), approved: Approved::No };
+        let again = Call {
+            tool: call.tool.clone(),
+            args: call.args.clone(),
+            paths: call.paths.clone(),
+            approved: Approved::No,
+        };
         match (self.consult(|history| rules.judge(call, history, self.now))?, rejected.flatten()) {
             (Decision::Refuse(refusal), _) => {
-                verdict.filter(|verdict| verdict.is_plan).map(|plan| self.close(&plan, Some("a step was refused"))).transpose()?;
+                verdict
+                    .filter(|verdict| verdict.is_plan)
+                    .map(|plan| self.close(&plan, Some("a step was refused")))
+                    .transpose()?;
                 Ok(refused(refusal, &attempt.call))
             }
             (_, Some(approval)) => Ok(Admission::Rejected(approval)),
@@ -274,7 +295,10 @@ impl Books<'_> {
         }
         self.put(if is_external { kind::ALLOWED } else { kind::OPEN }, &attempt.call, &open)?;
         self.task.ledger.underway().insert((self.task.name.clone(), attempt.call.clone()));
-        Ok(Admission::Allowed(permit, Underway { task: self.task.clone(), call: attempt.call.clone(), halts: self.summary.halts }))
+        Ok(Admission::Allowed(
+            permit,
+            Underway { task: self.task.clone(), call: attempt.call.clone(), halts: self.summary.halts },
+        ))
     }
 }
 

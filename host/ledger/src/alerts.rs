@@ -36,8 +36,11 @@ impl Books<'_> {
     pub fn alert(&mut self, event: &str, text: String, mut fields: Value) -> Result<()> {
         let Some((to, folder)) = self.frozen()?.alert else { return Ok(()) };
         let seq = self.summary.head.seq;
-        let mut event = json!({"text": clipped(&text), "event": event, "task": *self.task.name, "seq": seq, "time": self.time()});
-        event.as_object_mut().zip(fields.as_object_mut()).map(|(event, fields)| event.append(fields));
+        let mut event =
+            json!({"text": clipped(&text), "event": event, "task": *self.task.name, "seq": seq, "time": self.time()});
+        if let (Some(event), Some(fields)) = (event.as_object_mut(), fields.as_object_mut()) {
+            event.append(fields);
+        }
         let key = padded(seq as u64);
         self.summary.alerts += 1;
         self.put(kind::ALERT, &key.clone(), &Letter { to, folder, event, key, tries: 0, due: self.now })

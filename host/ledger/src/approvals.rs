@@ -55,7 +55,6 @@ pub struct Waiting {
     pub asks: Vec<Ask>,
     /// Whether this is the first time that it was asked for.
     pub is_new: bool,
-    digest: String,
 }
 
 /// Where an approval stands. It is small, unlike the [`Approval`].
@@ -90,13 +89,17 @@ impl Verdict {
         let is_named = |path: &PathBuf| call.is_some_and(|call| call.paths.iter().any(|named| named.real == *path));
         let is_moved = || call.is_some_and(|call| call.paths.iter().any(|named| !self.files.contains_key(&named.real)));
         (!self.has_begun && is_moved())
-            || self.files.iter().any(|(path, shown)| (!self.has_begun || is_named(path)) && witness.fingerprint(path) != *shown)
+            || self
+                .files
+                .iter()
+                .any(|(path, shown)| (!self.has_begun || is_named(path)) && witness.fingerprint(path) != *shown)
     }
 }
 
 /// The same for the same call, whatever the order of its arguments.
 pub(crate) fn call_digest(tool: &str, args: &Args) -> String {
-    let mut args = Value::from_iter(args.iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name, value.clone())));
+    let mut args =
+        Value::from_iter(args.iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name, value.clone())));
     args.sort_all_objects();
     sha256(&[tool, "\n", &args.to_string()])
 }
@@ -107,9 +110,9 @@ impl Task {
         self.read(|books| books.summary.waiting.iter().map(|id| books.waiting(id)).collect())
     }
 
-    /// Whether nothing has yet become of `waiting`.
-    pub fn is_waiting(&self, waiting: &Waiting) -> Result<bool> {
-        self.read(|books| Ok(books.summary.waiting.contains(&waiting.id)))
+    /// Whether the approval `id` still waits for a person.
+    pub fn is_waiting(&self, id: &str) -> Result<bool> {
+        self.read(|books| Ok(books.summary.waiting.iter().any(|waiting| waiting == id)))
     }
 
     /// Approves a call, or a plan's `steps`, which count from one; `None` is all of them.
@@ -128,7 +131,10 @@ impl Task {
             books.summary.plans.extend(verdict.is_plan.then(|| verdict.digest.clone()));
             books.put(kind::VERDICT, &verdict.digest, &verdict)?;
             books.sync();
-            books.record("approved", json!({"approval": id, "by": by, "steps": verdict.is_plan.then(|| verdict.numbers())}))
+            books.record(
+                "approved",
+                json!({"approval": id, "by": by, "steps": verdict.is_plan.then(|| verdict.numbers())}),
+            )
         })
     }
 
@@ -158,11 +164,18 @@ impl Books<'_> {
 
     pub fn verdict_of(&self, approval: &Approval) -> Result<Verdict> {
         let verdict = self.get(kind::VERDICT, &approval.digest)?;
-        verdict.ok_or_else(|| Error::Store(format!("the ledger has lost part of {}; restore it from a backup", approval.id)))
+        verdict.ok_or_else(|| {
+            Error::Store(format!("the ledger has lost part of {}; restore it from a backup", approval.id))
+        })
     }
 
     /// The verdict with this digest, unless a file that it showed has changed.
-    pub fn fresh_verdict(&mut self, witness: &dyn Witness, digest: &str, call: Option<&Call>) -> Result<Option<Verdict>> {
+    pub fn fresh_verdict(
+        &mut self,
+        witness: &dyn Witness,
+        digest: &str,
+        call: Option<&Call>,
+    ) -> Result<Option<Verdict>> {
         let Some(verdict) = self.get::<Verdict>(kind::VERDICT, digest)? else { return Ok(None) };
         if verdict.is_stale(witness, call) {
             self.close(&verdict, Some("a file that it showed has changed"))?;
@@ -172,7 +185,13 @@ impl Books<'_> {
     }
 
     /// The approved plan whose next step `call` is, else the verdict on `call` itself. With `plan`, only that plan.
-    pub fn verdict_for(&mut self, witness: &dyn Witness, digest: &str, call: &Call, plan: Option<&str>) -> Result<Option<Verdict>> {
+    pub fn verdict_for(
+        &mut self,
+        witness: &dyn Witness,
+        digest: &str,
+        call: &Call,
+        plan: Option<&str>,
+    ) -> Result<Option<Verdict>> {
         for approved in self.summary.plans.clone() {
             let is_next = |verdict: Verdict| {
                 plan.is_none_or(|id| id == verdict.id)
@@ -200,18 +219,27 @@ impl Books<'_> {
             return Ok(None);
         }
         let written: Vec<_> = permit.paths().iter().filter(|path| path.access == Access::Write).collect();
-        verdict.files.retain(|path, _| !written.iter().any(|named| path.starts_with(&named.real) || named.real.starts_with(path)));
+        verdict.files.retain(|path, _| {
+            !written.iter().any(|named| path.starts_with(&named.real) || named.real.starts_with(path))
+        });
         verdict.has_begun = true;
         verdict.running = (!permit.tool().is_external()).then(|| attempt.call.clone());
         self.put(kind::VERDICT, &verdict.digest, &verdict)?;
         Ok(Some(verdict.digest))
     }
 
-    pub fn hold(&mut self, rules: &Rules, witness: &dyn Witness, digest: String, steps: Vec<Asked>, plan: bool) -> Result<Admission> {
+    pub fn hold(
+        &mut self,
+        rules: &Rules,
+        witness: &dyn Witness,
+        digest: String,
+        steps: Vec<Asked>,
+        plan: bool,
+    ) -> Result<Admission> {
         let mut asks: Vec<_> = steps.iter().flat_map(|(_, asks, _)| asks).take(MOST_WAITING).cloned().collect();
         asks.iter_mut().for_each(|ask| ask.message = masked(witness, &ask.message));
         if let Some(Verdict { id, .. }) = self.get(kind::VERDICT, &digest)? {
-            return Ok(Admission::Held(Waiting { id, asks, is_new: false, digest }));
+            return Ok(Admission::Held(Waiting { id, asks, is_new: false }));
         }
         if self.summary.waiting.len() >= MOST_WAITING {
             let message = format!("{MOST_WAITING} calls already wait for a person; ask a person to decide those first");
@@ -231,17 +259,21 @@ impl Books<'_> {
             files: paths.map(|path| (path.real.clone(), witness.fingerprint(&path.real))).collect(),
         };
         let steps = steps.into_iter().map(|asked| step(rules, witness, asked)).collect();
-        self.put(kind::APPROVAL, &id, &Approval { id: id.clone(), plan, time: self.time(), steps, digest: digest.clone() })?;
+        self.put(
+            kind::APPROVAL,
+            &id,
+            &Approval { id: id.clone(), plan, time: self.time(), steps, digest: digest.clone() },
+        )?;
         self.put(kind::VERDICT, &digest, &verdict)?;
         self.summary.waiting.push(id.clone());
         self.sync();
-        Ok(Admission::Held(Waiting { id, asks, is_new: true, digest }))
+        Ok(Admission::Held(Waiting { id, asks, is_new: true }))
     }
 
     pub fn alert_held(&mut self, waiting: &Waiting, tool: &str) -> Result<()> {
         let why = waiting.asks.first().map_or(String::new(), |ask| format!(": {}", ask.message));
         let text = format!("Remit holds {} ({tool}) of the task {} for a person{why}", waiting.id, self.task.name);
-        self.alert("held", text, json!({"approval": waiting.id, "tool": tool, "digest": waiting.digest}))
+        self.alert("held", text, json!({"approval": waiting.id, "tool": tool}))
     }
 
     /// Removes an approval. With a reason, it lapsed.

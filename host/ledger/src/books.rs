@@ -40,6 +40,8 @@ pub(crate) mod kind {
     pub const ALERT: &str = "alert";
     /// By event: a call whose journal can be undone.
     pub const CHANGED: &str = "changed";
+    /// Of no task: the URL of the operator's page.
+    pub const PAGE: &str = "page";
     /// Of no task, by hash.
     pub const TOKEN: &str = "token";
     /// Of no task, by task: a contract given to the service.
@@ -97,7 +99,8 @@ impl Task {
     fn transact<T>(&self, writes: bool, work: impl FnOnce(&mut Books) -> Result<T>) -> Result<T> {
         let (mut work, mut done) = (Some(work), None);
         self.ledger.store.transact(&self.name, writes, &mut |tx| {
-            let before: Summary = tx.get(kind::TASK, "")?.map(|row| serde_json::from_str(&row)).transpose()?.unwrap_or_default();
+            let before: Summary =
+                tx.get(kind::TASK, "")?.map(|row| serde_json::from_str(&row)).transpose()?.unwrap_or_default();
             let now = jiff::Timestamp::now().as_millisecond();
             let mut books = Books { task: self, tx, summary: before.clone(), durability: Durability::Answer, now };
             done = work.take().map(|work| work(&mut books)).transpose()?;

@@ -52,12 +52,16 @@ pub(crate) fn of(rules: &Rules) -> Vec<BudgetUse> {
         let tool = tool.map(|tool| tool.name.clone());
         BudgetUse { tool, argument, window_seconds, left: limit.clone(), limit, used: "0".into() }
     };
-    let calls = |tool, budget: &Budget| unused(tool, None, budget.window.map(|window| window.as_secs()), budget.calls.to_string());
+    let calls = |tool, budget: &Budget| {
+        unused(tool, None, budget.window.map(|window| window.as_secs()), budget.calls.to_string())
+    };
     let mut budgets: Vec<_> = rules.contract().calls.iter().map(|budget| calls(None, budget)).collect();
     for tool in rules.tools() {
         budgets.extend(tool.calls.iter().map(|budget| calls(Some(tool), budget)));
         let totals = tool.totals().into_iter();
-        budgets.extend(totals.map(|(argument, cap)| unused(Some(tool), Some(argument), None, cap.normalize().to_string())));
+        budgets.extend(
+            totals.map(|(argument, cap)| unused(Some(tool), Some(argument), None, cap.normalize().to_string())),
+        );
     }
     budgets
 }
@@ -74,12 +78,17 @@ impl Books<'_> {
         let (in_run, ever) = self.count(Some(&tool.name))?;
         self.put(kind::COUNT, &tool.name, &Count { run: self.summary.run, in_run: in_run + 1, ever: ever + 1 })?;
         self.summary.calls = (self.summary.calls.0 + 1, self.summary.calls.1 + 1);
-        for (name, number, budgets) in [(TASK, self.summary.calls.1, &rules.contract().calls), (&tool.name, ever + 1, &tool.calls)] {
+        for (name, number, budgets) in
+            [(TASK, self.summary.calls.1, &rules.contract().calls), (&tool.name, ever + 1, &tool.calls)]
+        {
             if budgets.iter().any(|budget| budget.window.is_some()) {
                 self.put(kind::CHARGE, &pair(name, &padded(number)), &self.now)?;
             }
         }
-        charge.totals.iter().try_for_each(|(argument, sum)| self.put(kind::TOTAL, &pair(&tool.name, argument), &sum.to_string()))
+        charge
+            .totals
+            .iter()
+            .try_for_each(|(argument, sum)| self.put(kind::TOTAL, &pair(&tool.name, argument), &sum.to_string()))
     }
 
     /// Fills in what is used and left.
@@ -122,7 +131,8 @@ impl Books<'_> {
         let (mut inside, mut outside) = (0, self.count(tool)?.1 + 1);
         while outside - inside > 1 {
             let middle = inside.midpoint(outside);
-            *if self.charged_at(tool, middle)?.is_some_and(|at| at > since) { &mut inside } else { &mut outside } = middle;
+            *if self.charged_at(tool, middle)?.is_some_and(|at| at > since) { &mut inside } else { &mut outside } =
+                middle;
         }
         Ok(inside)
     }
@@ -133,7 +143,8 @@ impl Books<'_> {
 }
 
 fn decimal(text: &str) -> Result<Decimal> {
-    text.parse().map_err(|_| Error::Store(format!("the ledger holds a damaged sum, {text:?}; restore it from a backup")))
+    text.parse()
+        .map_err(|_| Error::Store(format!("the ledger holds a damaged sum, {text:?}; restore it from a backup")))
 }
 
 struct Reader<'a> {

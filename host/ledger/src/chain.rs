@@ -104,7 +104,11 @@ pub(crate) fn abridged<'a>(args: impl ExactSizeIterator<Item = (&'a String, &'a 
 
 /// `text` in bounded space.
 pub(crate) fn clipped(text: &str) -> String {
-    if text.len() > VALUE_BYTES { format!("{}…", &text[..text.floor_char_boundary(VALUE_BYTES)]) } else { text.into() }
+    if text.len() > VALUE_BYTES {
+        format!("{}…", &text[..text.floor_char_boundary(VALUE_BYTES)])
+    } else {
+        text.into()
+    }
 }
 
 impl Task {
@@ -119,7 +123,8 @@ impl Task {
 
     /// Checks every link, and that the chain holds `kept`, a head that was noted earlier.
     pub fn verify(&self, kept: Option<&Head>) -> Result<Verified> {
-        let mut check = Check { task: &self.name, kept, head: None, events: 0, start: None, pruned: None, halted: None };
+        let mut check =
+            Check { task: &self.name, kept, head: None, events: 0, start: None, pruned: None, halted: None };
         // A page a transaction, so that a long check holds up no call.
         let fault = loop {
             let after = check.head.as_ref().map_or(i64::MIN, |head| head.seq);

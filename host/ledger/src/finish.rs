@@ -88,7 +88,8 @@ impl Task {
         let call = underway.id();
         self.write(|books| {
             let open = books.get::<Open>(kind::OPEN, call)?.filter(|open| !open.awaits_repair);
-            let given_up = || Error::Store(format!("{call} was given up as interrupted while the ledger was out of reach"));
+            let given_up =
+                || Error::Store(format!("{call} was given up as interrupted while the ledger was out of reach"));
             let open = open.ok_or_else(given_up)?;
             if outcome.status == "ok" && books.summary.halts != underway.halts {
                 return Ok(Finished::Overtaken);
@@ -111,10 +112,15 @@ impl Task {
             Err(message) => *message = masked(witness, message),
         }
         self.write(|books| {
-            let call = if report.by_tag { books.get(kind::TAG, &sha256(&[report.call]))? } else { Some(report.call.to_owned()) };
+            let call = if report.by_tag {
+                books.get(kind::TAG, &sha256(&[report.call]))?
+            } else {
+                Some(report.call.to_owned())
+            };
             let call = call.filter(|call| is_id(call)).unwrap_or_default();
             let Some(open) = books.get::<Open>(kind::ALLOWED, &call)? else {
-                let message = "no allowed external call of this run waits for its result under that ID; report each once";
+                let message =
+                    "no allowed external call of this run waits for its result under that ID; report each once";
                 return Ok(Err(Invalid::new("unknown_call", message)));
             };
             // Under a contract that nobody has adopted, no rule may learn from the output.
@@ -124,7 +130,9 @@ impl Task {
             let outcome = match (&report.result, tool) {
                 (Ok(output), Some(tool)) => Outcome::ok(tool, args, output),
                 (Ok(_), None) => Outcome { status: "ok", ..Outcome::default() },
-                (Err(message), _) => Outcome { status: "failed", error: Some(("tool_error", message)), ..Outcome::default() },
+                (Err(message), _) => {
+                    Outcome { status: "failed", error: Some(("tool_error", message)), ..Outcome::default() }
+                }
             };
             books.delete(kind::ALLOWED, &call)?;
             open.tag.iter().try_for_each(|tag| books.delete(kind::TAG, tag))?;
@@ -155,7 +163,8 @@ impl Books<'_> {
         }
         if outcome.has_journal {
             let (key, machine) = (padded(self.summary.head.seq as u64), self.task.ledger.owner.machine.clone());
-            let changed = Changed { call: call.into(), run: format!("r-{}", open.run), time: self.time(), machine, key };
+            let changed =
+                Changed { call: call.into(), run: format!("r-{}", open.run), time: self.time(), machine, key };
             self.put(kind::CHANGED, &changed.key, &changed)?;
         }
         open.plan.iter().try_for_each(|plan| self.step_ended(plan, call, outcome.status == "ok"))?;

@@ -59,7 +59,9 @@ impl Task {
         self.write(|books| {
             let due = books.resumption(rules)?;
             if *shown != (Resumption { new_run: due.new_run && shown.new_run, ..due }) {
-                return Err(Error::Refused("the task or its contract has changed since it was shown; look again".into()));
+                return Err(Error::Refused(
+                    "the task or its contract has changed since it was shown; look again".into(),
+                ));
             }
             if let Some(rules) = rules.filter(|_| shown.change.is_some()) {
                 books.lapse_all("the contract changed")?;

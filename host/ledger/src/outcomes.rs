@@ -37,7 +37,9 @@ pub(crate) fn target(witness: &dyn Witness, permit: &Permit) -> Option<(String, 
 impl Books<'_> {
     /// Before another external call: those that were never reported may have made a streak.
     pub fn check_unreported(&mut self, witness: &dyn Witness, permit: &Permit) -> Result<Option<Halt>> {
-        let Some((target, misses)) = target(witness, permit).filter(|_| permit.tool().is_external()) else { return Ok(None) };
+        let Some((target, misses)) = target(witness, permit).filter(|_| permit.tool().is_external()) else {
+            return Ok(None);
+        };
         for (target, most) in [(&*target, u64::from(misses)), (ALL, u64::from(misses) * 3)] {
             let record = self.target_record(&permit.tool().name, target)?;
             if record.streak + record.unreported >= most {
@@ -73,7 +75,11 @@ impl Books<'_> {
     }
 
     /// Changes the records of the call's target and of its tool, and gives the first cause for a halt.
-    fn update(&self, open: &Open, change: impl Fn(&mut TargetRecord, u64) -> Option<Violation>) -> Result<Option<Violation>> {
+    fn update(
+        &self,
+        open: &Open,
+        change: impl Fn(&mut TargetRecord, u64) -> Option<Violation>,
+    ) -> Result<Option<Violation>> {
         let Some((target, misses)) = &open.target else { return Ok(None) };
         let mut cause = None;
         for (target, most) in [(&**target, u64::from(*misses)), (ALL, u64::from(*misses) * 3)] {
@@ -94,6 +100,7 @@ fn missed(record: &TargetRecord) -> Violation {
     let TargetRecord { tool, target, streak, unreported, .. } = record;
     let whom = if target == ALL { "over all of its targets".into() } else { format!("for {target}") };
     let silent = if *unreported > 0 { format!(", {unreported} of them never reported") } else { String::new() };
-    let message = format!("{} calls of {tool} in a row {whom} did not have the expected outcome{silent}", streak + unreported);
+    let message =
+        format!("{} calls of {tool} in a row {whom} did not have the expected outcome{silent}", streak + unreported);
     Violation::new("outcome_missed", format!("tools.{tool}.expect"), message)
 }

@@ -37,7 +37,13 @@ pub(crate) fn not_runnable(id: &str) -> Invalid {
 
 impl Task {
     /// Judges every step, and holds the plan for a person. `invalid` is why its steps cannot be judged, if they cannot.
-    pub fn submit(&self, rules: &Rules, witness: &dyn Witness, steps: Vec<Call>, invalid: Option<Invalid>) -> Result<Admission> {
+    pub fn submit(
+        &self,
+        rules: &Rules,
+        witness: &dyn Witness,
+        steps: Vec<Call>,
+        invalid: Option<Invalid>,
+    ) -> Result<Admission> {
         let listed = |(index, call): (usize, &Call)| {
             ((index + 1).to_string(), json!({"tool": call.tool, "args": abridged(call.args.iter())}))
         };
@@ -66,18 +72,35 @@ impl Task {
             }
             let Some(mut plan) = books.approval(id)?.filter(|approval| approval.plan) else {
                 let is_rejected = is_id(id) && books.get::<String>(kind::REJECTED, id)?.is_some();
-                return refused(if is_rejected { Admission::Rejected(id.into()) } else { Admission::Invalid(not_runnable(id)) });
+                return refused(if is_rejected {
+                    Admission::Rejected(id.into())
+                } else {
+                    Admission::Invalid(not_runnable(id))
+                });
             };
             let verdict = books.verdict_of(&plan)?;
-            let Some((index, _)) = verdict.steps.first().filter(|_| verdict.by.is_some()) else { return Ok(NextStep::Waiting) };
+            let Some((index, _)) = verdict.steps.first().filter(|_| verdict.by.is_some()) else {
+                return Ok(NextStep::Waiting);
+            };
             let step = plan.steps.swap_remove(*index);
-            Ok(NextStep::Step { number: index + 1, tool: step.tool, args: step.args, is_last: verdict.steps.len() == 1 })
+            Ok(NextStep::Step {
+                number: index + 1,
+                tool: step.tool,
+                args: step.args,
+                is_last: verdict.steps.len() == 1,
+            })
         })
     }
 }
 
 impl Books<'_> {
-    fn decide_plan(&mut self, rules: &Rules, witness: &dyn Witness, steps: Vec<Call>, attempt: &mut Attempt) -> Result<Admission> {
+    fn decide_plan(
+        &mut self,
+        rules: &Rules,
+        witness: &dyn Witness,
+        steps: Vec<Call>,
+        attempt: &mut Attempt,
+    ) -> Result<Admission> {
         let digests: Vec<_> = steps.iter().map(|call| call_digest(&call.tool, &call.args)).collect();
         let digest = sha256(&["plan", &digests.concat()]);
         // A plan under way has spent part of its budget, and must not be judged as if it had not.

@@ -39,14 +39,19 @@ impl Task {
         self.write(|books| {
             let Some(mut open) = books.get::<Open>(kind::OPEN, &orphan.call)? else { return Ok(()) };
             if !orphan.was_undoing && !open.awaits_repair {
-                let error = Some(("interrupted", "the process ended, or lost the ledger, before the call had a result"));
+                let error =
+                    Some(("interrupted", "the process ended, or lost the ledger, before the call had a result"));
                 books.conclude(&orphan.call, &open, &Outcome { status: "interrupted", error, ..Outcome::default() })?;
             }
             if !repair.is_empty() {
                 books.record("repaired", json!({"call": orphan.call, "files": repair}))?;
             }
             open.awaits_repair = true;
-            if orphan.is_here { books.delete(kind::OPEN, &orphan.call) } else { books.put(kind::OPEN, &orphan.call, &open) }
+            if orphan.is_here {
+                books.delete(kind::OPEN, &orphan.call)
+            } else {
+                books.put(kind::OPEN, &orphan.call, &open)
+            }
         })
     }
 
@@ -54,7 +59,16 @@ impl Task {
     /// `undo` gives whether all went back, and what to record.
     pub fn undo(&self, changed: &Changed, by: &str, undo: impl FnOnce() -> (bool, Args)) -> Result<()> {
         let (owner, key) = (Some(self.ledger.owner.clone()), (self.name.clone(), changed.call.clone()));
-        let open = Open { tool: UNDO.into(), run: 0, owner, target: None, plan: None, args: None, tag: None, awaits_repair: false };
+        let open = Open {
+            tool: UNDO.into(),
+            run: 0,
+            owner,
+            target: None,
+            plan: None,
+            args: None,
+            tag: None,
+            awaits_repair: false,
+        };
         self.ledger.underway().insert(key.clone());
         let intent = self.write(|books| {
             books.put(kind::OPEN, &changed.call, &open)?;
@@ -83,7 +97,9 @@ impl Books<'_> {
             let Some(owner) = &open.owner else { continue };
             let is_here = owner.machine == ledger.owner.machine;
             let is_tended = match is_here {
-                true if owner.process == ledger.owner.process => ledger.underway().contains(&(self.task.name.clone(), call.clone())),
+                true if owner.process == ledger.owner.process => {
+                    ledger.underway().contains(&(self.task.name.clone(), call.clone()))
+                }
                 true => is_alive(&owner.process),
                 false => open.awaits_repair || self.tx.is_connected(&owner.process)?,
             };

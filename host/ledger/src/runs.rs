@@ -29,13 +29,22 @@ pub struct Started {
 
 impl Task {
     /// Begins the next run, unless the last one's agent crashed and `continues` is set.
-    pub fn start(&self, rules: &Rules, launched: bool, continues: bool) -> Result<std::result::Result<Started, Admission>> {
+    pub fn start(
+        &self,
+        rules: &Rules,
+        launched: bool,
+        continues: bool,
+    ) -> Result<std::result::Result<Started, Admission>> {
         self.write(|books| {
             if let Some(refusal) = books.check_contract(rules)? {
                 return Ok(Err(refusal));
             }
             let continued = continues && books.summary.launched && !books.summary.run_ended;
-            if continued { books.record("run_continued", json!({}))? } else { books.begin_run(launched)? }
+            if continued {
+                books.record("run_continued", json!({}))?
+            } else {
+                books.begin_run(launched)?
+            }
             books.sync();
             Ok(Ok(Started { run: books.run_id().unwrap_or_default(), continued }))
         })

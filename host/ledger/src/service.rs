@@ -30,6 +30,8 @@ pub struct Registered {
     pub is_json: bool,
     /// Where its relative paths start.
     pub folder: PathBuf,
+    /// The file that it was read from, if any.
+    pub file: Option<PathBuf>,
 }
 
 impl Ledger {
@@ -41,7 +43,12 @@ impl Ledger {
     pub fn add_token(self: &Arc<Self>, secret: &str, task: Option<&str>, name: &str) -> Result<Token> {
         let hash = sha256(&[secret]);
         self.service().write(|books| {
-            let token = Token { id: hash[..12].into(), task: task.map(str::to_owned), name: name.into(), created: books.time() };
+            let token = Token {
+                id: hash[..12].into(),
+                task: task.map(str::to_owned),
+                name: name.into(),
+                created: books.time(),
+            };
             books.put(kind::TOKEN, &hash, &token)?;
             books.sync();
             Ok(token)
@@ -63,7 +70,9 @@ impl Ledger {
         self.service().write(|books| {
             let found = if is_id(id) { books.scan::<Token>(kind::TOKEN, id, 1)?.pop() } else { None };
             books.sync();
-            found.filter(|(_, token)| token.id == id).map_or(Ok(false), |(hash, _)| books.delete(kind::TOKEN, &hash).map(|()| true))
+            found
+                .filter(|(_, token)| token.id == id)
+                .map_or(Ok(false), |(hash, _)| books.delete(kind::TOKEN, &hash).map(|()| true))
         })
     }
 
@@ -80,8 +89,23 @@ impl Ledger {
         self.service().read(|books| if is_id(task) { books.get(kind::REGISTERED, task) } else { Ok(None) })
     }
 
+    /// Notes where the operator's page is, for alerts to link to.
+    pub fn set_page(self: &Arc<Self>, url: &str) -> Result<()> {
+        self.service().write(|books| books.put(kind::PAGE, "", &url))
+    }
+
+    /// Where the operator's page was last served.
+    pub fn page(self: &Arc<Self>) -> Result<Option<String>> {
+        self.service().read(|books| books.get(kind::PAGE, ""))
+    }
+
     /// The tasks that have a registered contract.
     pub fn registered_tasks(self: &Arc<Self>) -> Result<Vec<String>> {
-        Ok(self.service().read(|books| books.tx.scan(kind::REGISTERED, "", i64::MAX))?.into_iter().map(|(task, _)| task).collect())
+        Ok(self
+            .service()
+            .read(|books| books.tx.scan(kind::REGISTERED, "", i64::MAX))?
+            .into_iter()
+            .map(|(task, _)| task)
+            .collect())
     }
 }

@@ -27,11 +27,21 @@ pub(crate) struct Row {
 }
 
 pub(crate) enum Write<'a> {
-    Put { kind: &'a str, key: &'a str, value: &'a str },
+    Put {
+        kind: &'a str,
+        key: &'a str,
+        value: &'a str,
+    },
     /// The keys from `first` to `last`, both included.
-    Delete { kind: &'a str, first: &'a str, last: &'a str },
+    Delete {
+        kind: &'a str,
+        first: &'a str,
+        last: &'a str,
+    },
     Append(&'a Row),
-    DeleteEvents { through: i64 },
+    DeleteEvents {
+        through: i64,
+    },
 }
 
 /// A transaction on one task. Keys are ordered by their bytes.

@@ -135,7 +135,9 @@ impl Program {
             }
         }
         let engine = sandbox.on_demand().map_err(LoadError::System)?;
-        self.on_demand.get_or_try_init(async || link(engine, &sandbox.cache.artifact(engine, &self.source).await?)).await
+        self.on_demand
+            .get_or_try_init(async || link(engine, &sandbox.cache.artifact(engine, &self.source).await?))
+            .await
     }
 }
 

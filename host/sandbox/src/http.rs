@@ -71,7 +71,9 @@ struct Hop {
 impl wasmtime_wasi_http::WasiHttpHooks for Requests {
     fn forbidden_header_filter(&mut self) -> ForbiddenHeaderFilter {
         // CGI-style servers read `_` as `-`.
-        Arc::new(|name| DEFAULT_FORBIDDEN_HEADERS.contains(name) || OVERRIDES.contains(&&*name.as_str().replace('_', "-")))
+        Arc::new(|name| {
+            DEFAULT_FORBIDDEN_HEADERS.contains(name) || OVERRIDES.contains(&&*name.as_str().replace('_', "-"))
+        })
     }
 
     /// So that any other scheme is judged, and is a violation.
@@ -109,7 +111,13 @@ impl wasmtime_wasi_http::WasiHttpHooks for Requests {
 }
 
 impl Requests {
-    pub fn new(tool: Arc<Tool>, network: Arc<Network>, secrets: Vec<String>, mask: Arc<Mask>, watch: Arc<Watch>) -> Self {
+    pub fn new(
+        tool: Arc<Tool>,
+        network: Arc<Network>,
+        secrets: Vec<String>,
+        mask: Arc<Mask>,
+        watch: Arc<Watch>,
+    ) -> Self {
         Self(Arc::new(Shared { tool, network, secrets, mask, watch, traffic: Mutex::default() }))
     }
 
@@ -148,7 +156,8 @@ impl Shared {
         let (mut head, body) = Response::from(response).into_parts();
         let body = self.collect(body.map_err(|error| network::explain(&error))).await?;
         head.headers.remove(FINAL_URL);
-        head.headers.extend(HeaderValue::try_from(hop.url.as_str()).ok().filter(|_| follows).map(|url| (FINAL_URL, url)));
+        head.headers
+            .extend(HeaderValue::try_from(hop.url.as_str()).ok().filter(|_| follows).map(|url| (FINAL_URL, url)));
         self.masked(Response::from_parts(head, body))
     }
 
@@ -160,7 +169,8 @@ impl Shared {
             _ => return None,
         };
         let location = hop.url.join(str::from_utf8(response.headers().get(header::LOCATION)?.as_bytes()).ok()?).ok()?;
-        let (method, body) = if becomes_get { (Method::GET, Bytes::new()) } else { (hop.method.clone(), hop.body.clone()) };
+        let (method, body) =
+            if becomes_get { (Method::GET, Bytes::new()) } else { (hop.method.clone(), hop.body.clone()) };
         let url = self.tool.network.judge(Some(method.as_str()), location.as_str()).ok()?;
         let mut headers = hop.headers.clone();
         if url.origin() != hop.url.origin() {
@@ -178,7 +188,8 @@ impl Shared {
         *request.headers_mut() = hop.headers.clone();
         for (secret, value) in self.tool.secrets.iter().zip(&self.secrets).filter(|(s, _)| s.applies_to(&hop.url)) {
             let name = HeaderName::try_from(&secret.header).map_err(|_| Error::ConfigurationError)?;
-            let mut value = HeaderValue::try_from(secret.prefix.clone() + value).map_err(|_| Error::ConfigurationError)?;
+            let mut value =
+                HeaderValue::try_from(secret.prefix.clone() + value).map_err(|_| Error::ConfigurationError)?;
             value.set_sensitive(true);
             request.headers_mut().insert(name, value);
             // An echo fetched in slices would pass the mask.
@@ -204,7 +215,8 @@ impl Shared {
             Failure::Unconnected(error) | Failure::Underway(error) => Err(error),
             Failure::Prohibited(address) => {
                 let (tool, host) = (&self.tool.name, hop.url.host_str().unwrap_or_default());
-                let message = format!("{tool} tried to reach {host}, which is at {address}, an address that is not public");
+                let message =
+                    format!("{tool} tried to reach {host}, which is at {address}, an address that is not public");
                 let violation = Violation::new("host_not_granted", format!("tools.{tool}.networks"), message);
                 let bits = if address.is_ipv4() { 32 } else { 128 };
                 Ok(Err(violation.allowed_by(format!("[tools.{tool}] networks = [\"{address}/{bits}\"]"))))

@@ -39,7 +39,11 @@ impl udp_create_socket::Host for State {
 }
 
 impl ip_name_lookup::Host for State {
-    fn resolve_addresses(&mut self, _: Resource<Network>, name: String) -> SocketResult<Resource<ResolveAddressStream>> {
+    fn resolve_addresses(
+        &mut self,
+        _: Resource<Network>,
+        name: String,
+    ) -> SocketResult<Resource<ResolveAddressStream>> {
         self.refuse_socket(&format!("look up the name {:?}", &name[..name.floor_char_boundary(255)]))
     }
 }

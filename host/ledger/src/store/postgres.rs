@@ -123,7 +123,8 @@ impl Postgres {
         let bad = |why: &dyn std::fmt::Display| Error::Store(format!("$REMIT_LEDGER is unusable: {why}"));
         let (config, roots) = configure(url).map_err(|error| bad(&describe(&error)))?;
         let tls = tls(config.get_ssl_mode() != SslMode::Disable, roots.as_deref()).map_err(|error| bad(&error))?;
-        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().map_err(|error| bad(&error))?;
+        let runtime =
+            Builder::new_multi_thread().worker_threads(1).enable_all().build().map_err(|error| bad(&error))?;
         let (handle, tls, process) = (runtime.handle().clone(), MakeRustlsConnect::new(tls), process.into());
         Ok(Self { config, tls, process, runtime: Some(runtime), handle, pool: Mutex::default(), freed: Condvar::new() })
     }
@@ -162,7 +163,8 @@ impl Postgres {
     }
 
     fn borrow<'a>(&'a self, writing: Option<&'a str>) -> Result<Loan<'a>> {
-        let is_busy = |pool: &mut Pool| pool.lent == CONNECTIONS || writing.is_some_and(|task| pool.writing.contains(task));
+        let is_busy =
+            |pool: &mut Pool| pool.lent == CONNECTIONS || writing.is_some_and(|task| pool.writing.contains(task));
         let waited = self.freed.wait_timeout_while(self.pool(), PATIENCE, is_busy);
         let (mut pool, waited) = waited.unwrap_or_else(PoisonError::into_inner);
         if waited.timed_out() {
@@ -192,7 +194,9 @@ impl Postgres {
                     Ok(done)
                 }
                 // The connection is sound, and it is the sign that this process lives.
-                Err(refused @ Error::Refused(_)) => self.wait(connection.client.batch_execute("ROLLBACK")).and(Err(refused)),
+                Err(refused @ Error::Refused(_)) => {
+                    self.wait(connection.client.batch_execute("ROLLBACK")).and(Err(refused))
+                }
                 Err(error) => return Err(error),
             };
             loan.connection = Some(connection);
@@ -243,7 +247,7 @@ fn text(text: &str) -> Param {
 
 impl Drop for Postgres {
     fn drop(&mut self) {
-        self.runtime.take().map(Runtime::shutdown_background);
+        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
     }
 }
 
@@ -310,15 +314,21 @@ impl Tx for Open<'_> {
 
     fn events(&self, after: i64, limit: i64) -> Result<Vec<Row>> {
         let params = vec![text(self.task), Box::new(after), Box::new(limit)];
-        self.rows(Sql::Events, params, |row| Ok(Row { seq: row.try_get(0)?, body: row.try_get(1)?, hash: row.try_get(2)? }))
+        self.rows(Sql::Events, params, |row| {
+            Ok(Row { seq: row.try_get(0)?, body: row.try_get(1)?, hash: row.try_get(2)? })
+        })
     }
 
     fn write(&self, write: Write) -> Result<()> {
         let task = text(self.task);
         match write {
             Write::Put { kind, key, value } => self.queue(Sql::Put, vec![task, text(kind), text(key), text(value)]),
-            Write::Delete { kind, first, last } => self.queue(Sql::Delete, vec![task, text(kind), text(first), text(last)]),
-            Write::Append(row) => self.queue(Sql::Append, vec![task, Box::new(row.seq), text(&row.body), text(&row.hash)]),
+            Write::Delete { kind, first, last } => {
+                self.queue(Sql::Delete, vec![task, text(kind), text(first), text(last)])
+            }
+            Write::Append(row) => {
+                self.queue(Sql::Append, vec![task, Box::new(row.seq), text(&row.body), text(&row.hash)])
+            }
             Write::DeleteEvents { through } => self.queue(Sql::DeleteEvents, vec![task, Box::new(through)]),
         }
         Ok(())

@@ -34,7 +34,7 @@ struct Open<'a> {
 impl Sqlite {
     pub fn open(path: &Path) -> Result<Self> {
         let failed = |error| explain(path, &error);
-        let connection = Connection::open(path).map_err(failed)?;
+        let mut connection = Connection::open(path).map_err(failed)?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).map_err(failed)?;
         connection.busy_handler(Some(wait_for_turn)).map_err(failed)?;
         let format = || connection.query_row("PRAGMA user_version", [], |row| row.get::<_, i32>(0)).map_err(failed);
@@ -44,7 +44,8 @@ impl Sqlite {
             let turn = File::create(path.with_extension("lock")).and_then(|file| file.lock().map(|()| file));
             let _turn = turn.map_err(|error| unusable(path, &error, "check its folder"))?;
             if format()? == 0 {
-                let create = format!("PRAGMA journal_mode = WAL; BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT}; COMMIT");
+                let create =
+                    format!("PRAGMA journal_mode = WAL; BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT}; COMMIT");
                 connection.execute_batch(&create).map_err(failed)?;
             }
             found = format()?;
@@ -57,7 +58,8 @@ impl Sqlite {
     }
 
     fn begin<'a>(&'a self, task: &'a str, writes: bool) -> Result<Open<'a>> {
-        let open = Open { store: self, connection: self.connection.lock().unwrap_or_else(PoisonError::into_inner), task };
+        let open =
+            Open { store: self, connection: self.connection.lock().unwrap_or_else(PoisonError::into_inner), task };
         open.execute(if writes { "BEGIN IMMEDIATE" } else { "BEGIN" }, [])?;
         Ok(open)
     }
@@ -107,8 +109,14 @@ impl Open<'_> {
         done.map(drop).map_err(|error| explain(&self.store.path, &error))
     }
 
-    fn query<T>(&self, sql: &str, params: impl Params, read: fn(&rusqlite::Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
-        let rows = self.connection.prepare_cached(sql).and_then(|mut statement| statement.query_map(params, read)?.collect());
+    fn query<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: fn(&rusqlite::Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        let rows =
+            self.connection.prepare_cached(sql).and_then(|mut statement| statement.query_map(params, read)?.collect());
         rows.map_err(|error| explain(&self.store.path, &error))
     }
 }
@@ -123,7 +131,8 @@ impl Drop for Open<'_> {
 
 impl Tx for Open<'_> {
     fn get(&self, kind: &str, key: &str) -> Result<Option<String>> {
-        let statement = self.connection.prepare_cached("SELECT value FROM state WHERE task = ? AND kind = ? AND key = ?");
+        let statement =
+            self.connection.prepare_cached("SELECT value FROM state WHERE task = ? AND kind = ? AND key = ?");
         let value = statement.and_then(|mut statement| statement.query_row((self.task, kind, key), |row| row.get(0)));
         value.optional().map_err(|error| explain(&self.store.path, &error))
     }
@@ -135,7 +144,9 @@ impl Tx for Open<'_> {
 
     fn events(&self, after: i64, limit: i64) -> Result<Vec<Row>> {
         let sql = "SELECT seq, body, hash FROM events WHERE task = ? AND seq > ? ORDER BY seq LIMIT ?";
-        self.query(sql, (self.task, after, limit), |row| Ok(Row { seq: row.get(0)?, body: row.get(1)?, hash: row.get(2)? }))
+        self.query(sql, (self.task, after, limit), |row| {
+            Ok(Row { seq: row.get(0)?, body: row.get(1)?, hash: row.get(2)? })
+        })
     }
 
     fn write(&self, write: Write) -> Result<()> {

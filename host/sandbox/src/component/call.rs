@@ -52,7 +52,12 @@ impl Function {
         }
     }
 
-    pub(crate) async fn call(&self, store: &mut Store<State>, instance: Instance, args: &Args) -> wasmtime::Result<Returned> {
+    pub(crate) async fn call(
+        &self,
+        store: &mut Store<State>,
+        instance: Instance,
+        args: &Args,
+    ) -> wasmtime::Result<Returned> {
         let (interface, name) = self.entry.export();
         let interface = interface.and_then(|interface| instance.get_export_index(&mut *store, None, interface));
         let index = instance.get_export_index(&mut *store, interface.as_ref(), name);
@@ -90,5 +95,8 @@ impl Function {
 }
 
 fn parameters(signature: &ComponentFunc, args: &Args) -> Result<Vec<Val>, String> {
-    signature.params().map(|(name, wanted)| values::from_json(args.get(name).unwrap_or(&Value::Null), &wanted, name)).collect()
+    signature
+        .params()
+        .map(|(name, wanted)| values::from_json(args.get(name).unwrap_or(&Value::Null), &wanted, name))
+        .collect()
 }

@@ -53,8 +53,12 @@ impl Interface {
         let world = &resolve.worlds[world];
         let (manifests, docs) = (section(wasm, "remit-tools")?, section(wasm, "package-docs")?);
         let mut interface = Self::of_manifests(&digest(wasm), &manifests)?;
-        interface.imports = world.imports.iter().filter(|(_, item)| !matches!(item, WorldItem::Type { .. }))
-            .map(|(key, _)| resolve.name_world_key(key)).collect();
+        interface.imports = world
+            .imports
+            .iter()
+            .filter(|(_, item)| !matches!(item, WorldItem::Type { .. }))
+            .map(|(key, _)| resolve.name_world_key(key))
+            .collect();
         if !manifests.is_empty() {
             return Ok(interface);
         }
@@ -65,9 +69,12 @@ impl Interface {
             match item {
                 WorldItem::Function(function) => interface.add(&resolve, None, function, &docs),
                 _ if export.starts_with("wasi:cli/run@") => interface.functions.push(command(export)),
-                _ if export.starts_with("wasi:") => interface.skipped.push((export, "it is a server, not a tool".into())),
+                _ if export.starts_with("wasi:") => {
+                    interface.skipped.push((export, "it is a server, not a tool".into()))
+                }
                 // Componentize-py's hook for initialising the interpreter.
-                WorldItem::Interface { id, .. } if export == "exports" && resolve.interfaces[*id].functions.contains_key("init") => {}
+                WorldItem::Interface { id, .. }
+                    if export == "exports" && resolve.interfaces[*id].functions.contains_key("init") => {}
                 WorldItem::Interface { id, .. } => {
                     for function in resolve.interfaces[*id].functions.values() {
                         interface.add(&resolve, Some(&export), function, &docs);
@@ -91,7 +98,9 @@ impl Interface {
         if let Some([twice, _]) = manifests.array_windows().find(|[one, other]| one.name == other.name) {
             return Err(bad(&format_args!("two tools are named {:?}", twice.name)));
         }
-        if let Some(tool) = manifests.iter().find(|tool| tool.input["type"] != "object" || tool.output["type"] != "object") {
+        if let Some(tool) =
+            manifests.iter().find(|tool| tool.input["type"] != "object" || tool.output["type"] != "object")
+        {
             return Err(bad(&format_args!("the schemas of {:?} are not of objects", tool.name)));
         }
         let functions = manifests.into_iter().map(|manifest| Function { manifest, entry: Entry::Sdk }).collect();
@@ -150,10 +159,9 @@ pub(super) fn as_component(wasm: &[u8]) -> Result<Cow<'_, [u8]>, LoadError> {
     if !Parser::is_core_wasm(wasm) {
         return Err(invalid("it does not start as one"));
     }
-    let mut encoder = wit_component::ComponentEncoder::default();
-    encoder.validate(true).module(wasm).map_err(invalid)?;
-    encoder.adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER).map_err(invalid)?;
-    Ok(encoder.encode().map_err(invalid)?.into())
+    let encoder = wit_component::ComponentEncoder::default().validate(true).module(wasm).map_err(invalid)?;
+    let adapted = encoder.adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER);
+    Ok(adapted.map_err(invalid)?.encode().map_err(invalid)?.into())
 }
 
 /// All custom sections called `name`, at any depth, joined.
@@ -205,5 +213,8 @@ fn command(interface: String) -> Function {
         "required": ["stdout", "stderr", "exit_code"],
     });
     let (name, description) = ("run".into(), "Runs a command.".into());
-    Function { manifest: Manifest { name, description, effect: None, needs: None, input, output }, entry: Entry::Command { interface } }
+    Function {
+        manifest: Manifest { name, description, effect: None, needs: None, input, output },
+        entry: Entry::Command { interface },
+    }
 }

@@ -60,7 +60,9 @@ impl<'a> Writer<'a> {
             (Type::S32, _) => integer(i32::MIN.into(), i32::MAX.into()),
             (Type::U64, _) => json!({"type": ["integer", "string"], "minimum": 0, "description": wide}),
             (Type::S64, _) => json!({"type": ["integer", "string"], "description": wide}),
-            (Type::F32 | Type::F64, _) if self.is_output => json!({"anyOf": [{"type": "number"}, {"enum": ["NaN", "inf", "-inf"]}]}),
+            (Type::F32 | Type::F64, _) if self.is_output => {
+                json!({"anyOf": [{"type": "number"}, {"enum": ["NaN", "inf", "-inf"]}]})
+            }
             (Type::F32 | Type::F64, _) => json!({"type": "number"}),
             (Type::Char, _) => json!({"type": "string", "minLength": 1, "maxLength": 1}),
             (Type::String, _) => json!({"type": "string"}),
@@ -84,7 +86,9 @@ impl<'a> Writer<'a> {
                 self.cases([("ok", result.ok.as_ref()), ("err", result.err.as_ref())].into_iter(), depth)?
             }
             (_, Some(TypeDefKind::Option(inner))) => json!({"anyOf": [self.some(inner, depth)?, {"type": "null"}]}),
-            (_, Some(TypeDefKind::Handle(_))) => return Err("it takes or gives a resource, which JSON cannot hold".into()),
+            (_, Some(TypeDefKind::Handle(_))) => {
+                return Err("it takes or gives a resource, which JSON cannot hold".into());
+            }
             (_, kind) => {
                 let kind = kind.map_or("error-context", TypeDefKind::as_str);
                 return Err(format!("it takes or gives a {kind}, which has no JSON form"));
@@ -122,7 +126,11 @@ impl<'a> Writer<'a> {
     }
 
     /// A case is its name, or with a payload `{"name": payload}`.
-    fn cases<'t>(&mut self, cases: impl Iterator<Item = (&'t str, Option<&'t Type>)>, depth: usize) -> Result<Value, String> {
+    fn cases<'t>(
+        &mut self,
+        cases: impl Iterator<Item = (&'t str, Option<&'t Type>)>,
+        depth: usize,
+    ) -> Result<Value, String> {
         let (mut choices, mut bare) = (Vec::new(), Vec::new());
         for (name, payload) in cases {
             let Some(payload) = payload else {
@@ -130,7 +138,9 @@ impl<'a> Writer<'a> {
                 continue;
             };
             let properties = Value::from_iter([(name, self.schema(payload, depth)?)]);
-            choices.push(json!({"type": "object", "properties": properties, "required": [name], "additionalProperties": false}));
+            choices.push(
+                json!({"type": "object", "properties": properties, "required": [name], "additionalProperties": false}),
+            );
         }
         choices.extend((!bare.is_empty()).then(|| self.names(bare.into_iter())));
         Ok(json!({"anyOf": choices}))

@@ -44,7 +44,9 @@ fn convert(json: &Value, wanted: &Type) -> Result<Val, Mismatch> {
         Type::String => Val::String(json.as_str().ok_or(not("a string"))?.into()),
         Type::List(list) => {
             let wanted = list.ty();
-            Val::List(items()?.iter().enumerate().map(|(at, item)| inside(&at, item, &wanted)).collect::<Result<_, _>>()?)
+            Val::List(
+                items()?.iter().enumerate().map(|(at, item)| inside(&at, item, &wanted)).collect::<Result<_, _>>()?,
+            )
         }
         Type::Tuple(tuple) if items()?.len() == tuple.types().len() => {
             let pairs = items()?.iter().zip(tuple.types()).enumerate();
@@ -83,7 +85,10 @@ fn integer<T: TryFrom<i128>>(json: &Value) -> Result<T, Mismatch> {
     let wide = match json {
         Value::String(digits) => digits.parse().ok(),
         Value::Number(number) => number.as_i128().or_else(|| {
-            number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < EXACT as f64).map(|float| float as i128)
+            number
+                .as_f64()
+                .filter(|float| float.fract() == 0.0 && float.abs() < EXACT as f64)
+                .map(|float| float as i128)
         }),
         _ => None,
     };
@@ -93,7 +98,9 @@ fn integer<T: TryFrom<i128>>(json: &Value) -> Result<T, Mismatch> {
 fn case(json: &Value) -> Option<(&str, Option<&Value>)> {
     match json {
         Value::String(name) => Some((name, None)),
-        Value::Object(fields) if fields.len() == 1 => fields.iter().next().map(|(name, payload)| (&**name, Some(payload))),
+        Value::Object(fields) if fields.len() == 1 => {
+            fields.iter().next().map(|(name, payload)| (&**name, Some(payload)))
+        }
         _ => None,
     }
 }

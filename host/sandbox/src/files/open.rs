@@ -22,7 +22,10 @@ const READ_BYTES: u64 = 1 << 20;
 pub(super) enum Node {
     Preopen,
     /// Holds no descriptor of the host's. `moves` counts the moves that `path` already reflects.
-    Folder { path: PathBuf, moves: usize },
+    Folder {
+        path: PathBuf,
+        moves: usize,
+    },
     File(Arc<OpenFile>),
 }
 

@@ -104,7 +104,8 @@ impl Walker {
             }
             match if too_long { Err(Errno::NAMETOOLONG) } else { self.disk.stat(&found.real) } {
                 Ok(Some(stat)) if kind(&stat) == FileType::Symlink && (!is_last || follow || wants_folder) => {
-                    let target = if found.links.len() < LINKS { self.disk.read_link(&found.real) } else { Err(Errno::LOOP) };
+                    let target =
+                        if found.links.len() < LINKS { self.disk.read_link(&found.real) } else { Err(Errno::LOOP) };
                     match target {
                         Ok(target) => {
                             found.links.push(found.real.clone());

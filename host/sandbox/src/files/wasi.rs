@@ -190,7 +190,11 @@ impl types::HostDescriptor for State {
     }
 
     async fn get_type(&mut self, handle: Handle) -> FsResult<DescriptorType> {
-        Ok(if let Node::File(_) = self.node(&handle)? { DescriptorType::RegularFile } else { DescriptorType::Directory })
+        Ok(if let Node::File(_) = self.node(&handle)? {
+            DescriptorType::RegularFile
+        } else {
+            DescriptorType::Directory
+        })
     }
 
     async fn stat(&mut self, handle: Handle) -> FsResult<DescriptorStat> {
@@ -205,8 +209,13 @@ impl types::HostDescriptor for State {
         Ok(hash(identity(&self.stat_of(&handle)?)))
     }
 
-    async fn metadata_hash_at(&mut self, handle: Handle, flags: PathFlags, path: String) -> FsResult<MetadataHashValue> {
-        match self.files.listed.take(handle.rep(), &path).filter(|_| flags.is_empty()) {
+    async fn metadata_hash_at(
+        &mut self,
+        handle: Handle,
+        flags: PathFlags,
+        path: String,
+    ) -> FsResult<MetadataHashValue> {
+        match self.files.listed.take(handle.rep(), &path).filter(|_| flags == PathFlags::empty()) {
             Some(identity) => Ok(hash(identity)),
             None => Ok(hash(identity(&self.stat_in(&handle, flags, &path)?))),
         }
@@ -248,7 +257,14 @@ impl types::HostDescriptor for State {
         Ok(self.files.rename(named(&from, &old, flags), named(&to, &new, flags)).await?)
     }
 
-    async fn link_at(&mut self, at: Handle, flags: PathFlags, old: String, new_at: Handle, new: String) -> FsResult<()> {
+    async fn link_at(
+        &mut self,
+        at: Handle,
+        flags: PathFlags,
+        old: String,
+        new_at: Handle,
+        new: String,
+    ) -> FsResult<()> {
         let (from, to) = (self.folder(&at)?, self.folder(&new_at)?);
         Ok(self.files.refuse_hard_link(named(&from, &old, flags), named(&to, &new, PathFlags::empty()))?)
     }
@@ -282,7 +298,10 @@ impl types::HostDescriptor for State {
 }
 
 impl types::HostDirectoryEntryStream for State {
-    async fn read_directory_entry(&mut self, stream: Resource<DirectoryEntryStream>) -> FsResult<Option<DirectoryEntry>> {
+    async fn read_directory_entry(
+        &mut self,
+        stream: Resource<DirectoryEntryStream>,
+    ) -> FsResult<Option<DirectoryEntry>> {
         let listing = self.table.get_mut(&Resource::<Listing>::new_borrow(stream.rep()))?;
         Ok(self.files.next_visible(listing)?.map(|(name, kind)| DirectoryEntry { name, type_: descriptor_type(kind) }))
     }
@@ -330,9 +349,10 @@ fn timestamps(accessed: NewTimestamp, modified: NewTimestamp) -> FsResult<Timest
     let timespec = |time| match time {
         NewTimestamp::NoChange => Ok(Timespec { tv_sec: 0, tv_nsec: rustix::fs::UTIME_OMIT }),
         NewTimestamp::Now => Ok(Timespec { tv_sec: 0, tv_nsec: rustix::fs::UTIME_NOW }),
-        NewTimestamp::Timestamp(Datetime { seconds, nanoseconds }) => {
-            seconds.try_into().map(|tv_sec| Timespec { tv_sec, tv_nsec: nanoseconds.into() }).or(Err(ErrorCode::Overflow))
-        }
+        NewTimestamp::Timestamp(Datetime { seconds, nanoseconds }) => seconds
+            .try_into()
+            .map(|tv_sec| Timespec { tv_sec, tv_nsec: nanoseconds.into() })
+            .or(Err(ErrorCode::Overflow)),
     };
     Ok(Timestamps { last_access: timespec(accessed)?, last_modification: timespec(modified)? })
 }

@@ -75,6 +75,10 @@ impl Network {
 /// TLS that trusts the system's roots and those in `ca_file`. Loading them takes milliseconds, so unless `secure` it
 /// trusts none.
 pub fn tls(secure: bool, ca_file: Option<&Path>) -> io::Result<ClientConfig> {
+    #[expect(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but the other provider is minutes of C to build"
+    )]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let builder = ClientConfig::builder_with_provider(provider.clone());
     let builder = builder.with_safe_default_protocol_versions().map_err(io::Error::other)?;
@@ -87,7 +91,8 @@ pub fn tls(secure: bool, ca_file: Option<&Path>) -> io::Result<ClientConfig> {
         let unusable = || io::Error::other(format!("{} holds no certificate in PEM form", path.display()));
         roots = found.ok().filter(|roots| !roots.is_empty()).ok_or_else(unusable)?;
     }
-    let verifier = rustls_platform_verifier::Verifier::new_with_extra_roots(roots, provider).map_err(io::Error::other)?;
+    let verifier =
+        rustls_platform_verifier::Verifier::new_with_extra_roots(roots, provider).map_err(io::Error::other)?;
     Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth())
 }
 

@@ -123,7 +123,13 @@ impl Changes {
     }
 
     /// Without an offset, appends.
-    pub fn write(&mut self, EditId(index): EditId, file: &File, offset: Option<u64>, bytes: &[u8]) -> Result<(), Fault> {
+    pub fn write(
+        &mut self,
+        EditId(index): EditId,
+        file: &File,
+        offset: Option<u64>,
+        bytes: &[u8],
+    ) -> Result<(), Fault> {
         if bytes.is_empty() {
             return Ok(());
         }
@@ -200,7 +206,11 @@ impl Changes {
     }
 
     /// Keeps the file at `path`, and then lets `displace` delete or replace it.
-    fn stash(&mut self, path: &Path, displace: impl FnOnce(&mut Journal, &mut Disk) -> io::Result<()>) -> Result<(), Fault> {
+    fn stash(
+        &mut self,
+        path: &Path,
+        displace: impl FnOnce(&mut Journal, &mut Disk) -> io::Result<()>,
+    ) -> Result<(), Fault> {
         let before = self.disk.stat(path)?;
         let (journal, disk) = self.journal()?;
         let number = journal.records.len();
@@ -248,7 +258,8 @@ impl Changes {
         let stamp @ Stamp { length, modified, .. } = Stamp::of(&stat);
         self.edits[index].check(Some(&stat));
         if self.edits[index].original.is_none() {
-            let record = Record::Edited { path: self.edits[index].path.clone(), length, modified, mode: mode_of(&stat) };
+            let record =
+                Record::Edited { path: self.edits[index].path.clone(), length, modified, mode: mode_of(&stat) };
             self.step(record, |_| Ok(()))?;
             let edit = &mut self.edits[index];
             (edit.original, edit.counted, edit.stamp) = (Some(length), length, Some(stamp));

@@ -16,17 +16,42 @@ pub(super) const SMALL_FILE: u64 = 4 << 20;
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Record {
-    Created { path: PathBuf },
+    Created {
+        path: PathBuf,
+    },
     /// Precedes the first change to a file's content.
-    Edited { path: PathBuf, length: u64, modified: Time, mode: u32 },
+    Edited {
+        path: PathBuf,
+        length: u64,
+        modified: Time,
+        mode: u32,
+    },
     /// Bytes about to be overwritten or cut off.
-    Saved { path: PathBuf, offset: u64, length: u64 },
+    Saved {
+        path: PathBuf,
+        offset: u64,
+        length: u64,
+    },
     /// Deleted or replaced, and kept beside the journal.
-    Stashed { path: PathBuf, stash: usize },
-    Moved { from: PathBuf, to: PathBuf },
-    MadeFolder { path: PathBuf },
-    RemovedFolder { path: PathBuf, mode: u32 },
-    Dated { path: PathBuf, modified: Time },
+    Stashed {
+        path: PathBuf,
+        stash: usize,
+    },
+    Moved {
+        from: PathBuf,
+        to: PathBuf,
+    },
+    MadeFolder {
+        path: PathBuf,
+    },
+    RemovedFolder {
+        path: PathBuf,
+        mode: u32,
+    },
+    Dated {
+        path: PathBuf,
+        modified: Time,
+    },
     /// The call ended, and left its files like this.
     Sealed(BTreeMap<PathBuf, Print>),
     /// A replay began, and found these paths changed by others.
@@ -90,7 +115,10 @@ impl Record {
 #[serde(rename_all = "snake_case")]
 pub(super) enum Print {
     Sha256(String),
-    Large { length: u64, modified: Time },
+    Large {
+        length: u64,
+        modified: Time,
+    },
     Link(PathBuf),
     /// Someone else changed it during the call. Nothing matches this.
     Foreign,

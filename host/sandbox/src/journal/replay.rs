@@ -128,11 +128,9 @@ impl Replay<'_> {
     fn reverse(&mut self, record: &Record, journal: &File, payload: u64, kept: Option<&Path>) -> io::Result<()> {
         self.disk.forget();
         match (record, kept) {
-            (Record::Created { path }, _) => {
-                if self.disk.stat(path)?.is_some() {
-                    self.open_displacing(path, 0..u64::MAX, OFlags::RDONLY)?;
-                    self.disk.remove(path)?;
-                }
+            (Record::Created { path }, _) if self.disk.stat(path)?.is_some() => {
+                self.open_displacing(path, 0..u64::MAX, OFlags::RDONLY)?;
+                self.disk.remove(path)?;
             }
             (Record::Saved { path, offset, length }, _) => {
                 let mut bytes = vec![0; *length as usize];
