@@ -1,2 +1,5 @@
 //! The `host` binary.
-fn main() {}
+
+fn main() -> std::process::ExitCode {
+    remit::cli::main()
+}

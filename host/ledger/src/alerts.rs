@@ -48,6 +48,11 @@ impl Books<'_> {
 }
 
 impl Task {
+    /// Whether the outbox holds anything.
+    pub fn has_letters(&self) -> Result<bool> {
+        self.read(|books| Ok(books.summary.alerts > 0))
+    }
+
     /// Takes an alert that is due, or else gives how long it is until one is: `None` if the outbox is empty.
     pub fn take_letter(&self) -> Result<std::result::Result<Letter, Option<Duration>>> {
         self.write(|books| {

@@ -19,8 +19,8 @@ pub enum NextStep {
         tool: String,
         /// Its arguments.
         args: Value,
-        /// Whether no other follows.
-        is_last: bool,
+        /// The steps that follow it.
+        later: Vec<usize>,
     },
     /// Nothing, for this reason.
     Refused(Box<Admission>),
@@ -87,7 +87,7 @@ impl Task {
                 number: index + 1,
                 tool: step.tool,
                 args: step.args,
-                is_last: verdict.steps.len() == 1,
+                later: verdict.numbers().split_off(1),
             })
         })
     }

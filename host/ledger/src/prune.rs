@@ -1,5 +1,7 @@
 //! Dropping old events. Budgets, halts and approvals are kept apart from them, and stay.
 
+use std::collections::HashSet;
+
 use serde_json::json;
 
 use crate::books::{kind, time};
@@ -38,8 +40,21 @@ impl Task {
         }
     }
 
-    /// Gives up the undo of these calls, whose journals are gone.
-    pub fn forget_changes(&self, changes: &[Changed]) -> Result<()> {
-        self.write(|books| changes.iter().try_for_each(|changed| books.delete(kind::CHANGED, &changed.key)))
+    /// Gives up the undo of this machine's calls from before `cutoff`. Gives their number, and a test of whether the
+    /// journal of a call is still needed.
+    pub fn forget_changes(&self, cutoff: i64) -> Result<(u64, impl Fn(&str) -> bool + use<>)> {
+        let cutoff = time(cutoff);
+        self.write(|books| {
+            let is_old = |changed: &Changed| changed.time < cutoff && changed.machine == self.ledger.owner.machine;
+            let (old, kept): (Vec<_>, Vec<_>) =
+                books.all(kind::CHANGED)?.into_iter().partition(|(_, changed)| is_old(changed));
+            old.iter().try_for_each(|(key, _)| books.delete(kind::CHANGED, key))?;
+            let open = books.tx.scan(kind::OPEN, "", i64::MAX)?.into_iter().map(|(call, _)| call);
+            let needed: HashSet<_> = kept.into_iter().map(|(_, changed)| changed.call).chain(open).collect();
+            let last = books.summary.last_call;
+            let is_later =
+                move |call: &str| call.trim_start_matches("c-").parse::<u64>().is_ok_and(|number| number > last);
+            Ok((old.len() as u64, move |call: &str| needed.contains(call) || is_later(call)))
+        })
     }
 }

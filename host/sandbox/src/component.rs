@@ -64,6 +64,14 @@ impl Source {
         Ok(Self { interface: Interface::of_manifests(digest, manifests)?, origin: Origin::Embedded(wasm) })
     }
 
+    /// Whether the bytes of both come from one place, so that either can be compiled for the other.
+    pub fn is_same_file(&self, other: &Self) -> bool {
+        match (&self.origin, &other.origin) {
+            (Origin::File(one), Origin::File(other)) => one == other,
+            (origin, _) => matches!(origin, Origin::Embedded(_)),
+        }
+    }
+
     /// The component's bytes, which are sure to have the interface's digest.
     pub fn bytes(&self) -> Result<Cow<'static, [u8]>, LoadError> {
         match &self.origin {

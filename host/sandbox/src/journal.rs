@@ -37,6 +37,11 @@ pub struct JournalPlace {
 }
 
 impl JournalPlace {
+    /// Whether the call has a journal.
+    pub fn exists(&self) -> bool {
+        self.file().exists()
+    }
+
     fn file(&self) -> PathBuf {
         self.folder.join(&self.call)
     }

@@ -46,3 +46,10 @@ pub struct Touched {
     #[serde(skip_serializing_if = "Tally::is_empty")]
     pub requests: Tally,
 }
+
+impl Touched {
+    /// Whether the call touched nothing.
+    pub fn is_empty(&self) -> bool {
+        self.read.is_empty() && self.changed.is_empty() && self.requests.is_empty()
+    }
+}

@@ -59,7 +59,8 @@ pub struct ToolEntry {
     pub(crate) effect: Option<Effect>,
     pub(crate) asks_always: Option<bool>,
     pub(crate) calls: Vec<Budget>,
-    pub(crate) limits: Limits,
+    /// The limits of one call.
+    pub limits: Limits,
     pub(crate) expect: Option<Expectation>,
     pub(crate) args: Option<Arc<ArgRules>>,
     pub(crate) arg_types: BTreeMap<String, ArgType>,

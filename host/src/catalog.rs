@@ -1,0 +1,195 @@
+//! A contract joined with this machine: its components, real paths and secrets.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use remit_gate::{Access, Contract, ContractError, Grant, Rules, Source, ToolEntry, ToolFacts};
+use remit_ledger::Task;
+use remit_sandbox::{Function, LoadError, Network, Program};
+
+use crate::bundled::{self, Bundle};
+use crate::{Failure, Host};
+
+mod deny_all;
+mod origin;
+mod reserved;
+mod secrets;
+mod watch;
+
+pub(crate) use deny_all::{deny_all, scratch_contract};
+pub use origin::Origin;
+pub(crate) use origin::{Text, read_text};
+use secrets::Secrets;
+use watch::Watched;
+
+/// A loaded contract.
+pub(crate) struct Catalog {
+    pub rules: Rules,
+    pub task: Task,
+    pub network: Arc<Network>,
+    pub secrets: Secrets,
+    functions: HashMap<String, (Arc<Program>, Function)>,
+    text: Text,
+    watched: Watched,
+}
+
+struct Loader<'a> {
+    host: &'a Host,
+    text: &'a Text,
+    watched: Watched,
+    programs: HashMap<PathBuf, Arc<Program>>,
+    grants: HashMap<String, Grant>,
+}
+
+impl Catalog {
+    /// Keeps the connections of `before`, the catalog that this replaces, if the meaning is the same.
+    pub fn load(host: &Host, origin: &Origin, before: Option<&Self>) -> Result<Self, Failure> {
+        let mut watched = Watched::default();
+        let text = origin.read(host, &mut watched)?;
+        let mut catalog = Self::bind(host, text, watched)?;
+        if let Some(before) = before.filter(|before| before.rules.digest() == catalog.rules.digest()) {
+            catalog.network = before.network.clone();
+        }
+        match origin {
+            Origin::Scratch { .. } => catalog.task = host.ledger.scratch(),
+            Origin::Registered(task) if task != catalog.task.name() => return Err(renamed()),
+            _ if before.is_some_and(|before| before.task.name() != catalog.task.name()) => return Err(renamed()),
+            _ => {}
+        }
+        Ok(catalog)
+    }
+
+    pub fn of_text(host: &Host, text: Text) -> Result<Self, Failure> {
+        Self::bind(host, text, Watched::default())
+    }
+
+    fn bind(host: &Host, text: Text, watched: Watched) -> Result<Self, Failure> {
+        let contract = Contract::parse(&text.text, text.format).map_err(|error| text.failure(error))?;
+        let mut loader = Loader { host, text: &text, watched, programs: HashMap::new(), grants: HashMap::new() };
+        let (mut facts, mut functions) = (BTreeMap::new(), HashMap::new());
+        for (name, entry) in &contract.tools {
+            let found = loader.function(name, entry)?;
+            let manifest = found.as_ref().map(|(_, function)| function.manifest.clone());
+            let digest = found.as_ref().map(|(program, _)| program.source().interface.digest.clone());
+            facts.insert(name.clone(), ToolFacts { manifest, digest, grants: loader.grants(name, entry)? });
+            functions.extend(found.map(|found| (name.clone(), found)));
+        }
+        let mut watched = loader.watched;
+        let ca_file = contract.ca_file.as_ref().map(|file| text.folder.join(file));
+        if let Some(missing) = ca_file.as_ref().filter(|file| !file.is_file()) {
+            let message = format!("there is no file {}", missing.display());
+            return Err(text.failure(ContractError::at("ca_file", message, "name a file of certificates in PEM form")));
+        }
+        let secrets = Secrets::read(&contract, &text.folder, &mut watched)?;
+        let reserved = reserved::of(host, &contract, &text);
+        let rules = Rules::bind(contract, &text.folder, facts, reserved).map_err(|error| text.failure(error))?;
+        let (task, network) = (host.ledger.task(&rules.contract().task), Arc::new(Network::new(ca_file)));
+        Ok(Self { rules, task, network, secrets, functions, text, watched })
+    }
+
+    /// Whether loading again would give the same.
+    pub fn is_current(&self, host: &Host, origin: &Origin) -> Result<bool, Failure> {
+        let is_replaced =
+            matches!(origin, Origin::Registered(_)) && origin.read(host, &mut Watched::default())? != self.text;
+        Ok(!is_replaced && self.watched.is_unchanged())
+    }
+
+    /// `None` for an external or unknown tool.
+    pub fn function(&self, tool: &str) -> Option<&(Arc<Program>, Function)> {
+        self.functions.get(tool)
+    }
+
+    pub fn text(&self) -> &Text {
+        &self.text
+    }
+}
+
+/// Renaming the task in its file must not take a running agent out from under its halt and its budgets.
+fn renamed() -> Failure {
+    Failure::invalid(
+        "contract_changed",
+        "the contract now names another task; stop, and ask a person to start that one",
+    )
+}
+
+impl Loader<'_> {
+    fn function(&mut self, name: &str, entry: &ToolEntry) -> Result<Option<(Arc<Program>, Function)>, Failure> {
+        let text = self.text;
+        let at = |key: &str, message: String, fix: &str| {
+            text.failure(ContractError::at(format!("tools.{name}{key}"), message, fix))
+        };
+        let unusable = |error| match error {
+            LoadError::Invalid(message) => at(".source", message, "build the tool, or correct its source"),
+            system => system.into(),
+        };
+        let wanted = entry.function.as_deref().unwrap_or(name);
+        let function_key = if entry.function.is_some() { ".function" } else { "" };
+        let program = match &entry.source {
+            Source::External => return Ok(None),
+            Source::Bundled => {
+                let fix = format!("give it a `source`, or use one of {}", bundled::names());
+                let bundle = Bundle::with(wanted)
+                    .ok_or_else(|| at(function_key, format!("no bundled tool is named {wanted:?}"), &fix))?;
+                self.program(Path::new(bundle.name), |_| bundle.source())?
+            }
+            Source::File(file) => self.file(&text.folder.join(file)).map_err(unusable)?,
+            Source::Oci { .. } | Source::OciTag(_) => {
+                return Err(at(".source", "OCI sources are not supported".into(), "name a file"));
+            }
+        };
+        let interface = &program.source().interface;
+        let function = interface.function(wanted).or(interface.command().filter(|_| entry.function.is_none())).cloned();
+        let function = function.ok_or_else(|| {
+            let skipped =
+                interface.skipped.iter().find(|(skipped, _)| skipped.replace('-', "_") == wanted.replace('-', "_"));
+            let names: Vec<_> = interface.functions.iter().map(|function| &*function.manifest.name).collect();
+            let message = match skipped {
+                Some((_, why)) => format!("{wanted:?} cannot be a tool: {why}"),
+                None => format!("the component has no function {wanted:?}"),
+            };
+            at(function_key, message, &format!("set `function` to one of: {}", names.join(", ")))
+        })?;
+        Ok(Some((program, function)))
+    }
+
+    fn file(&mut self, path: &Path) -> Result<Arc<Program>, LoadError> {
+        self.program(path, |loader| {
+            loader.watched.content(path);
+            loader.host.sandbox.cache().source(path)
+        })
+    }
+
+    fn program(
+        &mut self,
+        key: &Path,
+        read: impl FnOnce(&mut Self) -> Result<remit_sandbox::Source, LoadError>,
+    ) -> Result<Arc<Program>, LoadError> {
+        if !self.programs.contains_key(key) {
+            let program = self.host.program(read(self)?);
+            self.programs.insert(key.into(), program);
+        }
+        Ok(self.programs[key].clone())
+    }
+
+    fn grants(&mut self, name: &str, entry: &ToolEntry) -> Result<Vec<(Grant, Access)>, Failure> {
+        let mut grants = Vec::new();
+        for (key, list, access) in [("read", &entry.read, Access::Read), ("write", &entry.write, Access::Write)] {
+            for spelled in list {
+                let unusable = |error| {
+                    let message = format!("cannot follow {spelled:?}: {error}");
+                    self.text.failure(ContractError::at(format!("tools.{name}.{key}"), message, "correct the path"))
+                };
+                if !self.grants.contains_key(spelled) {
+                    self.watched.place(&self.text.folder.join(spelled));
+                    let resolved = remit_sandbox::resolve(&self.text.folder, Path::new(spelled)).map_err(unusable)?;
+                    let links = resolved.links.iter().chain(&self.text.links);
+                    let way = links.flat_map(|link| link.ancestors()).map(Path::to_owned).collect();
+                    self.grants.insert(spelled.clone(), Grant { spelled: spelled.clone(), real: resolved.real, way });
+                }
+                grants.push((self.grants[spelled].clone(), access));
+            }
+        }
+        Ok(grants)
+    }
+}

@@ -1,0 +1,132 @@
+//! Where a contract's text comes from.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use remit_gate::{Contract, ContractError, Format};
+use remit_ledger::Registered;
+
+use super::Watched;
+use crate::{Failure, Host, home};
+
+/// Where a contract comes from.
+#[derive(Clone, Debug)]
+pub enum Origin {
+    /// A TOML file, or JSON if its name ends in `.json`. It is read again whenever it changes.
+    File(PathBuf),
+    /// The contract that was registered in the ledger for this task.
+    Registered(String),
+    /// A contract that belongs to no task, so that none is frozen or charged.
+    Scratch {
+        /// The contract, as JSON.
+        json: String,
+        /// Where its relative paths start.
+        folder: PathBuf,
+    },
+}
+
+/// A contract as it was read.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Text {
+    pub text: String,
+    pub format: Format,
+    /// Real.
+    pub folder: PathBuf,
+    /// The links by which the folder was named.
+    pub links: Vec<PathBuf>,
+    pub file: Option<PathBuf>,
+}
+
+impl Origin {
+    /// `named`, else `$REMIT_CONTRACT`, else `./contract.toml`.
+    pub fn find(named: Option<PathBuf>) -> Self {
+        Self::File(
+            named.or_else(|| home::variable("REMIT_CONTRACT").map(PathBuf::from)).unwrap_or("contract.toml".into()),
+        )
+    }
+
+    /// The task's name, even if the rest of the contract is wrong.
+    pub(crate) fn task(&self) -> Result<String, Failure> {
+        match self {
+            Self::File(path) => {
+                let text = Text::of_file(path)?;
+                Contract::task_of(&text.text, text.format).map_err(|error| text.failure(error))
+            }
+            Self::Registered(task) => Ok(task.clone()),
+            Self::Scratch { .. } => Err(Failure::invalid("usage", "this contract belongs to no task")),
+        }
+    }
+
+    pub(super) fn read(&self, host: &Host, watched: &mut Watched) -> Result<Text, Failure> {
+        match self {
+            Self::File(path) => {
+                watched.content(path);
+                Text::of_file(path)
+            }
+            Self::Scratch { json, folder } => Text::new(json.clone(), Format::Json, folder, None),
+            Self::Registered(task) => match host.ledger.registered(task)? {
+                None => {
+                    Err(Failure::invalid("unknown_task", format!("no contract is registered for the task {task:?}")))
+                }
+                Some(Registered { file: Some(file), .. }) if file.exists() => Self::File(file).read(host, watched),
+                Some(Registered { text, is_json, folder, file }) => {
+                    Text::new(text, if is_json { Format::Json } else { Format::Toml }, &folder, file)
+                }
+            },
+        }
+    }
+}
+
+impl Text {
+    pub fn new(text: String, format: Format, folder: &Path, file: Option<PathBuf>) -> Result<Self, Failure> {
+        let resolved = std::path::absolute(folder).and_then(|folder| remit_sandbox::resolve(Path::new("/"), &folder));
+        let unusable = |error| {
+            Failure::invalid("invalid_contract", format!("cannot use the folder {}: {error}", folder.display()))
+        };
+        let resolved = resolved.map_err(unusable)?;
+        Ok(Self { text, format, folder: resolved.real, links: resolved.links, file })
+    }
+
+    pub fn of_file(path: &Path) -> Result<Self, Failure> {
+        let text = read_text(path, Contract::MAX_BYTES).map_err(|error| {
+            let advice = if error.kind() == io::ErrorKind::NotFound {
+                "; name one with --contract or $REMIT_CONTRACT"
+            } else {
+                ""
+            };
+            Failure::invalid(
+                "invalid_contract",
+                format!("cannot read the contract {}: {error}{advice}", path.display()),
+            )
+        })?;
+        let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+        let file = std::path::absolute(path)?;
+        Self::new(
+            text,
+            if is_json { Format::Json } else { Format::Toml },
+            file.parent().unwrap_or(&file),
+            Some(file.clone()),
+        )
+    }
+
+    pub fn failure(&self, error: ContractError) -> Failure {
+        let name = self.file.as_ref().map_or("the contract".into(), |file| file.display().to_string());
+        Failure::invalid("invalid_contract", format!("{name}: {}", error.locate(&self.text, self.format)))
+    }
+
+    pub fn registered(&self) -> Registered {
+        let Self { text, folder, file, .. } = self.clone();
+        Registered { text, is_json: self.format == Format::Json, folder, file }
+    }
+}
+
+/// A file of UTF-8 text, without its byte order mark. `-` is stdin.
+pub(crate) fn read_text(path: &Path, most: usize) -> io::Result<String> {
+    let reader: Box<dyn Read> = if path == "-" { Box::new(io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
+    let mut bytes = Vec::with_capacity(4096);
+    if reader.take(most as u64 + 1).read_to_end(&mut bytes)? > most {
+        return Err(io::Error::other(format!("it is larger than the limit of {} KiB", most >> 10)));
+    }
+    let text = String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8 text; save it as UTF-8"))?;
+    Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
+}

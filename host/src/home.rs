@@ -1,0 +1,60 @@
+//! The state folder, `$REMIT_HOME`.
+
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use crate::Failure;
+
+/// The real path of the state folder, which exists and is private to this user.
+pub(crate) fn open(named: Option<PathBuf>) -> Result<PathBuf, Failure> {
+    let default = || dirs::state_dir().or_else(dirs::data_local_dir).map(|state| state.join("remit"));
+    let homeless = || Failure::error("system", "this user has no home folder; set $REMIT_HOME");
+    let path = named.or_else(|| variable("REMIT_HOME").map(PathBuf::from)).or_else(default).ok_or_else(homeless)?;
+    make_private(&path).map_err(|error| {
+        let advice = "set $REMIT_HOME to a folder that belongs to this user alone";
+        Failure::error("system", format!("cannot use the state folder {}: {error}; {advice}", path.display()))
+    })
+}
+
+fn make_private(path: &Path) -> io::Result<PathBuf> {
+    let found = path.metadata().or_else(|_| private_folder(path).and_then(|()| path.metadata()))?;
+    let is_sticky = found.mode() & 0o1000 != 0;
+    if !found.is_dir() || found.uid() != rustix::process::geteuid().as_raw() || is_sticky {
+        return Err(io::Error::other("it is no folder, or another user's, or shared"));
+    }
+    if found.mode() & 0o077 != 0 {
+        fs::set_permissions(path, Permissions::from_mode(found.mode() & 0o700))?;
+    }
+    path.canonicalize()
+}
+
+pub(crate) fn private_folder(path: &Path) -> io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// A name for this state folder, by which replicas tell whose journals are whose.
+pub(crate) fn machine(home: &Path) -> Result<String, Failure> {
+    let path = home.join("machine");
+    if !path.exists() {
+        let mut new = tempfile::NamedTempFile::new_in(home)?;
+        new.write_all(random(8)?.as_bytes())?;
+        new.as_file().sync_all()?;
+        // If another process was first, its name stands.
+        let _ = new.persist_noclobber(&path);
+    }
+    Ok(fs::read_to_string(path)?)
+}
+
+/// An environment variable that is set and not empty.
+pub(crate) fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// This many random bytes, in hex.
+pub(crate) fn random(count: usize) -> Result<String, Failure> {
+    let mut bytes = vec![0; count];
+    getrandom::fill(&mut bytes).map_err(|error| Failure::error("system", format!("no random numbers: {error}")))?;
+    Ok(hex::encode(bytes))
+}

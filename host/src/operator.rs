@@ -1,0 +1,98 @@
+//! The operator's handle. It works under a contract that has changed, expired or broken.
+
+use std::sync::Arc;
+
+use remit_ledger::{Resumption, Started, Status, Task};
+
+use crate::catalog::Catalog;
+use crate::{Answer, Executor, Failure, Host, courier, repair};
+
+mod prune;
+mod undo;
+
+pub use prune::Pruned;
+pub use undo::UndoPlan;
+
+/// What a person does to one task.
+pub struct Operator {
+    host: Arc<Host>,
+    task: Task,
+    catalog: Result<Arc<Catalog>, Failure>,
+    by: String,
+}
+
+impl Operator {
+    /// The operator of `executor`'s task. The ledger will name them `by`.
+    pub fn new(executor: &Executor, by: &str) -> Result<Self, Failure> {
+        let catalog = executor.catalog();
+        let task = executor.task()?;
+        let host = executor.host().clone();
+        let operator = Self { task: host.ledger.task(&task), host, catalog, by: by.into() };
+        repair::tend(&operator.host, &operator.task, operator.folder())?;
+        Ok(operator)
+    }
+
+    /// The task's part of the ledger, for its approvals, events and chain.
+    pub fn ledger(&self) -> &Task {
+        &self.task
+    }
+
+    /// Where the task stands.
+    pub fn status(&self) -> Result<Status, Failure> {
+        Ok(self.task.status(self.rules())?)
+    }
+
+    /// Why the contract does not load, if it does not.
+    pub fn contract_failure(&self) -> Option<&Failure> {
+        self.catalog.as_ref().err().filter(|failure| failure.error.code != "unknown_task")
+    }
+
+    /// Begins the next run. If the last one was `launched` and its agent crashed, that one `continues` instead.
+    pub fn start(&self, launched: bool, continues: bool) -> Result<Started, Failure> {
+        let refused = |answer: Answer| Failure {
+            status: answer.status,
+            error: answer.error.unwrap_or(crate::Problem::new("refused", "")),
+        };
+        if let (Some(halt), _) = self.task.halted()? {
+            return Err(refused(Answer::halted(Some(&halt))));
+        }
+        let catalog = self.catalog.as_ref().map_err(Failure::clone)?;
+        self.task.start(&catalog.rules, launched, continues)?.map_err(|admission| refused(admission.into()))
+    }
+
+    /// Approves a held call, or the `steps` of a plan, counted from one; `None` is all.
+    pub fn approve(&self, id: &str, steps: Option<&[usize]>) -> Result<(), Failure> {
+        Ok(self.task.approve(id, steps, &self.by)?)
+    }
+
+    /// Rejects a held call or plan for the rest of the run.
+    pub fn reject(&self, id: &str) -> Result<(), Failure> {
+        Ok(self.task.reject(id, &self.by)?)
+    }
+
+    /// Halts the task. Gives false if it was halted already.
+    pub fn halt(&self, reason: Option<&str>) -> Result<bool, Failure> {
+        self.rules().map(|rules| self.task.introduce(rules)).transpose()?;
+        let is_new = self.task.halt(&self.by, reason)?;
+        courier::send(&self.host, &self.task);
+        Ok(is_new)
+    }
+
+    /// What [`resume`](Self::resume) would do.
+    pub fn resumption(&self) -> Result<Resumption, Failure> {
+        Ok(self.task.resumption(self.rules())?)
+    }
+
+    /// Clears the halt and adopts the contract that were `shown`. Refuses if anything has changed since.
+    pub fn resume(&self, shown: &Resumption) -> Result<(), Failure> {
+        Ok(self.task.resume(self.rules(), shown, &self.by)?)
+    }
+
+    fn rules(&self) -> Option<&remit_gate::Rules> {
+        self.catalog.as_ref().ok().map(|catalog| &catalog.rules)
+    }
+
+    fn folder(&self) -> Option<&std::path::Path> {
+        self.rules().map(remit_gate::Rules::folder)
+    }
+}

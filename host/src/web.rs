@@ -1,0 +1,153 @@
+//! `host serve`: the JSON API, MCP over HTTP, health, metrics and the operator's page.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::{Extension, Query, Request, State};
+use axum::http::{StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::serve::ListenerExt;
+use axum::{Json, Router, middleware};
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use tokio::net::TcpListener;
+
+use crate::api::{Endpoint, Visitor, each_endpoint};
+use crate::executor::ARGUMENT_BYTES;
+use crate::service::Service;
+use crate::{Failure, Status, mcp, repair};
+
+mod guard;
+mod metrics;
+mod openapi;
+mod page;
+
+pub(crate) use guard::Admitted;
+use guard::Capacity;
+pub(crate) use metrics::Metrics;
+
+/// How often every task is looked over for dead replicas' calls and waiting alerts.
+const ROUNDS: Duration = Duration::from_secs(2);
+
+struct Web {
+    service: Arc<Service>,
+    /// The names, beside addresses and `localhost`, by which the service may be reached.
+    names: Vec<String>,
+    capacity: Capacity,
+}
+
+/// Serves until `stop`, and then until the calls under way have ended.
+pub(crate) async fn serve(
+    service: Service,
+    listener: TcpListener,
+    names: Vec<String>,
+    stop: impl Future<Output = ()> + Send + 'static,
+) -> Result<(), Failure> {
+    let host = service.host.clone();
+    let web = Arc::new(Web { service: Arc::new(service), names, capacity: Capacity::default() });
+
+    // No sessions, so that any replica can answer any request. The guard has checked Host and Origin.
+    let config = StreamableHttpServerConfig::default().with_legacy_session_mode(false).with_json_response(true);
+    let config = config.disable_allowed_hosts().disable_allowed_origins().with_max_request_body_bytes(ARGUMENT_BYTES);
+    let mcp = StreamableHttpService::new(|| Ok(mcp::Server(None)), Arc::new(NeverSessionManager::default()), config);
+    let mut routes = Routes(Router::new().route_service("/mcp", mcp).route("/metrics", get(metrics::page)));
+    each_endpoint(&mut routes);
+    let router = (routes.0.route_layer(middleware::from_fn_with_state(web.clone(), guard::admit)))
+        .route("/health", get(health))
+        .route("/openapi.json", get(async || Json(openapi::describe())))
+        .merge(page::routes())
+        .fallback(async || refusal(Failure::invalid("not_found", "there is nothing at this path; see /openapi.json")))
+        .layer(middleware::from_fn_with_state(web.clone(), guard::check_names))
+        .with_state(web);
+
+    let keeper = host.clone();
+    std::thread::Builder::new().spawn(move || {
+        while !keeper.closing.is_cancelled() {
+            for task in keeper.ledger.registered_tasks().unwrap_or_default() {
+                // A ledger that is out of reach shows in every answer and in the health check.
+                let _ = repair::tend(&keeper, &keeper.ledger.task(&task), None);
+            }
+            std::thread::sleep(ROUNDS);
+        }
+    })?;
+    let closing = host.closing.clone();
+    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+    let served = axum::serve(listener, router).with_graceful_shutdown(async move {
+        stop.await;
+        closing.cancel();
+    });
+    // A client that never finishes its request must not keep the service from stopping.
+    let drained = async {
+        host.closing.cancelled().await;
+        host.close(false).await;
+        tokio::time::sleep(Duration::from_secs(3)).await;
+    };
+    tokio::select! {
+        served = served.into_future() => served?,
+        () = drained => {}
+    }
+    host.close(false).await;
+    Ok(())
+}
+
+struct Routes(Router<Arc<Web>>);
+
+impl Visitor for Routes {
+    fn visit<E: Endpoint>(&mut self) {
+        let route = if E::IS_GET { get(handle::<E>) } else { post(handle::<E>) };
+        self.0 = std::mem::take(&mut self.0).route(&format!("/v1/{}", E::PATH), route);
+    }
+}
+
+async fn handle<E: Endpoint>(Extension(admitted): Extension<Admitted>, request: Request) -> Response {
+    let reply = async {
+        let client = if E::IS_FOR_AGENTS { admitted.agent() } else { admitted.operator()? };
+        let (head, body) = request.into_parts();
+        client.send::<E>(if E::IS_GET { from_query(&head.uri)? } else { from_body(body).await? }).await
+    };
+    reply.await.map_or_else(refusal, |reply| Json(reply).into_response())
+}
+
+fn from_query<E: Endpoint>(uri: &Uri) -> Result<E, Failure> {
+    let own: Vec<_> = uri.query().unwrap_or_default().split('&').filter(|pair| !pair.starts_with("task=")).collect();
+    let uri = format!("/?{}", own.join("&")).parse().map_err(malformed)?;
+    Ok(Query::try_from_uri(&uri).map_err(malformed)?.0)
+}
+
+async fn from_body<E: Endpoint>(body: Body) -> Result<E, Failure> {
+    let read = tokio::time::timeout(Duration::from_secs(30), axum::body::to_bytes(body, ARGUMENT_BYTES)).await;
+    let bytes = read.map_err(|_| malformed("its body did not arrive in 30 s"))?.map_err(|_| guard::too_large())?;
+    serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes }).map_err(malformed)
+}
+
+fn malformed(why: impl std::fmt::Display) -> Failure {
+    Failure::invalid("invalid_request", format!("the request is malformed: {why}"))
+}
+
+async fn health(State(web): State<Arc<Web>>) -> Response {
+    match web.service.host.ledger.page() {
+        Ok(_) => Json(serde_json::json!({"status": "ok"})).into_response(),
+        // Anyone may ask, so the cause stays out.
+        Err(_) => refusal(Failure::error("ledger_unavailable", "the ledger is out of reach")),
+    }
+}
+
+fn refusal(failure: Failure) -> Response {
+    let code = match (&*failure.error.code, failure.status) {
+        ("unauthorized", _) => StatusCode::UNAUTHORIZED,
+        ("forbidden", _) => StatusCode::FORBIDDEN,
+        ("not_found" | "unknown_task", _) => StatusCode::NOT_FOUND,
+        ("too_large", _) => StatusCode::PAYLOAD_TOO_LARGE,
+        ("refused", _) | (_, Status::Halted) => StatusCode::CONFLICT,
+        (_, Status::Error) => StatusCode::SERVICE_UNAVAILABLE,
+        _ => StatusCode::BAD_REQUEST,
+    };
+    let advice = match code {
+        StatusCode::UNAUTHORIZED => Some([(header::WWW_AUTHENTICATE, "Bearer")]),
+        StatusCode::SERVICE_UNAVAILABLE => Some([(header::RETRY_AFTER, "1")]),
+        _ => None,
+    };
+    (code, advice, Json(failure)).into_response()
+}
