@@ -159,8 +159,8 @@ impl FileScope {
 
     /// Whether a refused read of `path` is a runtime's or a library's own look-up, which finds nothing and is no
     /// violation.
-    pub fn is_lookup(spelled: &str) -> bool {
-        defaults::is_lookup(spelled)
+    pub fn is_lookup(spelled: &str, is_listing: bool) -> bool {
+        defaults::is_lookup(spelled, is_listing)
     }
 
     /// `path` as a person would write it: from the contract's folder, if it lies there.

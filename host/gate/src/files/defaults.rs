@@ -84,6 +84,12 @@ const RUNTIME_FILES: &[&str] = &[
     "pybuilddir.txt",
 ];
 
+/// What CPython opens in search of the line that a syntax error is in, when the code came from no file.
+const CODE_NAMES: &[&str] = &["<string>", "<unknown>", "<stdin>", "<code>"];
+
+/// The folders that componentize-py builds from, which an import lists in vain. From the root, with all below them.
+const MODULE_FOLDERS: &[&str] = &["python", "world", "bundled", "0", "1", "2", "3"];
+
 pub(super) fn is_credential(grant: &Path, below: &Path) -> bool {
     is_listed(CREDENTIALS, TEMPLATES, grant, below)
 }
@@ -92,12 +98,14 @@ pub(super) fn is_executed(grant: &Path, below: &Path) -> bool {
     is_listed(EXECUTED, &[], grant, below)
 }
 
-pub(super) fn is_lookup(spelled: &str) -> bool {
+pub(super) fn is_lookup(spelled: &str, is_listing: bool) -> bool {
     let names: Vec<_> = spelled.split('/').filter(|name| !name.is_empty()).map(str::as_bytes).collect();
     let starts =
         |entry: &&str| (1..=names.len().min(4)).any(|n| entry.split('/').count() == n && ends(&names[..n], entry));
+    let from_root = RUNTIME_FILES.iter().any(starts) || (is_listing && MODULE_FOLDERS.iter().any(starts));
     IGNORE_FILES.iter().any(|entry| ends(&names, entry))
-        || (RUNTIME_FILES.iter().any(starts) && !spelled.contains(".."))
+        || CODE_NAMES.contains(&spelled)
+        || (from_root && !spelled.contains(".."))
 }
 
 /// An entry counts only if it ends below the grant: a grant that reaches that far names it.
@@ -129,7 +137,7 @@ mod tests {
 
     #[test]
     fn the_manual_repeats_each_list() {
-        for list in [CREDENTIALS, TEMPLATES, EXECUTED, IGNORE_FILES, RUNTIME_FILES] {
+        for list in [CREDENTIALS, TEMPLATES, EXECUTED, IGNORE_FILES, RUNTIME_FILES, CODE_NAMES, MODULE_FOLDERS] {
             let cell = format!("| `{}` |", list.join("`, `"));
             assert!(include_str!("../../../docs/contract.md").contains(&cell), "{cell}");
         }

@@ -99,11 +99,14 @@ fn only_folders_between_the_contract_and_a_grant_show_the_way() {
 #[test]
 fn look_ups_are_a_short_list() {
     for path in ["/etc/localtime", "usr/share/zoneinfo/UTC", "/usr/lib/python3.13/os.py", "a/.gitignore"] {
-        assert!(FileScope::is_lookup(path), "{path}");
+        assert!(FileScope::is_lookup(path, false), "{path}");
     }
-    for path in ["/etc/hostname", "/usr/share/zoneinfo/../../a", "a/etc/localtime", ""] {
-        assert!(!FileScope::is_lookup(path), "{path}");
+    for path in ["/etc/hostname", "/usr/share/zoneinfo/../../a", "a/etc/localtime", "", "python/a.py", "a/<string>"] {
+        assert!(!FileScope::is_lookup(path, false), "{path}");
     }
+    assert!(FileScope::is_lookup("<string>", false));
+    assert!(FileScope::is_lookup("python/encodings", true));
+    assert!(!FileScope::is_lookup("python/../docs", true));
 }
 
 #[test]

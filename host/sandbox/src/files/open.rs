@@ -99,7 +99,8 @@ impl Files {
         if let Err(violation) = self.judge(named, &found, Access::Read)
             && !self.tool.files.shows_the_way(&found.real)
         {
-            return Err(if FileScope::is_lookup(named.spelled) { Errno::NOENT.into() } else { violation.into() });
+            let is_lookup = FileScope::is_lookup(named.spelled, options.folder);
+            return Err(if is_lookup { Errno::NOENT.into() } else { violation.into() });
         }
         let stat = found.stat?.ok_or(Errno::NOENT)?;
         self.note(&found.real, Access::Read);
