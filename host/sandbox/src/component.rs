@@ -15,14 +15,13 @@ use crate::{Sandbox, engine};
 mod cache;
 mod call;
 mod inspect;
+pub(crate) mod preview1;
 mod schema;
 mod values;
 
 pub use cache::{Cache, Compiler};
 pub(crate) use call::{Entry, Returned};
 pub use inspect::{Function, Interface};
-
-const MAX_BYTES: u64 = 256 << 20;
 
 /// Why a component cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -59,6 +58,9 @@ enum Origin {
 }
 
 impl Source {
+    /// The size of the largest component.
+    pub const MAX_BYTES: u64 = 256 << 20;
+
     /// A component built with the SDK, whose digest and manifest section were taken when it was embedded.
     pub fn embedded(wasm: &'static [u8], digest: &str, manifests: &[u8]) -> Result<Self, LoadError> {
         Ok(Self { interface: Interface::of_manifests(digest, manifests)?, origin: Origin::Embedded(wasm) })
@@ -79,11 +81,11 @@ impl Source {
 fn read(path: &Path) -> Result<Vec<u8>, LoadError> {
     let unusable = |why: &dyn std::fmt::Display| LoadError::Invalid(format!("cannot read {}: {why}", path.display()));
     let found = path.metadata().map_err(|error| unusable(&error))?;
-    if !found.is_file() || found.len() > MAX_BYTES {
+    if !found.is_file() || found.len() > Source::MAX_BYTES {
         return Err(unusable(&"a component is a file of at most 256 MiB"));
     }
     let mut wasm = Vec::with_capacity(found.len() as usize + 1);
-    let read = std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES).read_to_end(&mut wasm));
+    let read = std::fs::File::open(path).and_then(|file| file.take(Source::MAX_BYTES).read_to_end(&mut wasm));
     read.map_err(|error| unusable(&error))?;
     Ok(wasm)
 }

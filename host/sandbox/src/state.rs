@@ -7,6 +7,7 @@ use wasmtime::component::{Linker, ResourceTable};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
+use crate::component::preview1;
 use crate::files::{self, Files};
 use crate::http::Requests;
 use crate::limits::Memory;
@@ -41,6 +42,7 @@ pub(crate) fn linker(engine: &wasmtime::Engine, with_http: bool) -> wasmtime::Re
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
     files::add_to_linker(&mut linker)?;
     sockets::add_to_linker(&mut linker)?;
+    preview1::add_to_linker(&mut linker)?;
     if with_http {
         wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
     }

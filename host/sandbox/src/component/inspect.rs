@@ -6,14 +6,11 @@ use std::collections::HashSet;
 use remit_gate::Manifest;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use wasi_preview1_component_adapter_provider::{
-    WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER,
-};
 use wasmparser::{Parser, Payload};
 use wit_parser::decoding::{DecodedWasm, decode};
-use wit_parser::{Resolve, WorldItem};
+use wit_parser::{PackageMetadata, Resolve, WorldItem};
 
-use super::{Entry, LoadError, digest, schema};
+use super::{Entry, LoadError, digest, preview1, schema};
 
 const MANIFEST_BYTES: usize = 4 << 20;
 
@@ -28,6 +25,8 @@ pub struct Interface {
     pub skipped: Vec<(String, String)>,
     /// The interfaces that it imports.
     pub imports: Vec<String>,
+    /// The interfaces and functions that it exports.
+    pub exports: Vec<String>,
 }
 
 /// One tool of a component.
@@ -39,6 +38,9 @@ pub struct Function {
 }
 
 impl Interface {
+    /// The custom section that holds manifests, one line of JSON a tool.
+    pub const MANIFEST_SECTION: &str = "remit-tools";
+
     /// Inspects a component or a WASI preview 1 command.
     pub fn of(wasm: &[u8]) -> Result<Self, LoadError> {
         // The decoder trusts its input in places.
@@ -51,14 +53,12 @@ impl Interface {
             return Err(invalid("it is a WIT package"));
         };
         let world = &resolve.worlds[world];
-        let (manifests, docs) = (section(wasm, "remit-tools")?, section(wasm, "package-docs")?);
+        let (manifests, docs) = (section(wasm, Self::MANIFEST_SECTION)?, section(wasm, PackageMetadata::SECTION_NAME)?);
         let mut interface = Self::of_manifests(&digest(wasm), &manifests)?;
-        interface.imports = world
-            .imports
-            .iter()
-            .filter(|(_, item)| !matches!(item, WorldItem::Type { .. }))
-            .map(|(key, _)| resolve.name_world_key(key))
-            .collect();
+        [interface.imports, interface.exports] = [&world.imports, &world.exports].map(|items| {
+            let items = items.iter().filter(|(_, item)| !matches!(item, WorldItem::Type { .. }));
+            items.map(|(key, _)| resolve.name_world_key(key)).collect()
+        });
         if !manifests.is_empty() {
             return Ok(interface);
         }
@@ -159,9 +159,7 @@ pub(super) fn as_component(wasm: &[u8]) -> Result<Cow<'_, [u8]>, LoadError> {
     if !Parser::is_core_wasm(wasm) {
         return Err(invalid("it does not start as one"));
     }
-    let encoder = wit_component::ComponentEncoder::default().validate(true).module(wasm).map_err(invalid)?;
-    let adapted = encoder.adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER);
-    Ok(adapted.map_err(invalid)?.encode().map_err(invalid)?.into())
+    Ok(preview1::adapt(wasm).map_err(invalid)?.into())
 }
 
 /// All custom sections called `name`, at any depth, joined.

@@ -1,0 +1,11 @@
+"""The functions that wit/world.wit exports. Import modules at the top: only those are built into the component."""
+
+from componentize_py_types import Err  # type: ignore[import-not-found]
+
+
+class WitWorld:
+    def word_count(self, text: str) -> int:
+        words = text.split()
+        if not words:
+            raise Err("the text has no words")
+        return len(words)

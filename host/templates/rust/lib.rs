@@ -1,0 +1,15 @@
+use remit_guest::tool;
+
+/// Counts the words of a text.
+#[tool(effect = read)]
+fn word_count(
+    /// The text to count.
+    text: String,
+) -> Result<usize, &'static str> {
+    match text.split_whitespace().count() {
+        0 => Err("the text has no words"),
+        words => Ok(words),
+    }
+}
+
+remit_guest::export!(word_count);
