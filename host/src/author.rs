@@ -31,9 +31,12 @@ impl Language {
     }
 }
 
+/// The component that a build leaves in the project's folder.
+pub const BUILT: &str = "tool.wasm";
+
 const TOOL_WORLD: &str = include_str!("../../guest-sdk/wit/tool.wit");
 
 /// For `map_err`: the file at `path` could not be written.
 pub(crate) fn unwritable(path: &std::path::Path) -> impl Fn(std::io::Error) -> crate::Failure {
-    move |error| crate::Failure::error("io", format!("cannot write {}: {error}", path.display()))
+    move |error| crate::Failure::error("system", format!("cannot write {}: {error}", path.display()))
 }

@@ -4,7 +4,6 @@
 
 use std::fs;
 use std::io::Write;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use oci_client::Reference;
@@ -26,9 +25,9 @@ pub struct Pulled {
     pub source: Source,
 }
 
-/// The component at `reference`, kept in `folder`. With a digest, the registry is asked only for what is not there.
-pub fn pull(reference: &str, folder: &Path, cache: &Cache) -> Result<Pulled, Failure> {
-    let reference = parse(reference)?;
+/// The component at `reference`, kept in the state folder `home`. With a digest, the registry is asked only for what is not there.
+pub fn pull(reference: &str, home: &Path, cache: &Cache) -> Result<Pulled, Failure> {
+    let (reference, folder) = (parse(reference)?, &home.join("oci"));
     let kept = reference.digest().and_then(|pin| {
         let manifest = fs::read(folder.join(pin.strip_prefix("sha256:")?)).ok()?;
         (named(&manifest) == pin).then_some(manifest)
@@ -100,7 +99,7 @@ fn named(blob: &[u8]) -> String {
 fn keep(folder: &Path, blob: &[u8]) -> Result<PathBuf, Failure> {
     let path = folder.join(digest(blob));
     let write = || {
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        crate::home::private_folder(folder)?;
         let mut partial = tempfile::NamedTempFile::new_in(folder)?;
         partial.write_all(blob)?;
         Ok(partial.persist(&path)?)

@@ -10,7 +10,7 @@ use remit_sandbox::Interface;
 use wasm_encoder::{ComponentSection, CustomSection};
 use wit_parser::{PackageMetadata, Resolve};
 
-use super::{Language, TOOL_WORLD, toolchain, unwritable};
+use super::{BUILT, Language, TOOL_WORLD, toolchain, unwritable};
 use crate::Failure;
 
 /// Builds the project in `folder`. An earlier `tool.wasm` is replaced only by one that holds a tool.
@@ -20,7 +20,7 @@ pub fn build(folder: &Path) -> Result<(PathBuf, Interface), Failure> {
         let remedy = "name a tool's folder, or make one with `host tool new NAME`";
         return Err(unusable(folder, format_args!("it holds no Cargo.toml, app.py or app.js; {remedy}")));
     };
-    let output = folder.join("tool.wasm");
+    let output = folder.join(BUILT);
     let folder = &folder.canonicalize().map_err(|error| unusable(folder, error))?;
     let scratch = tempfile::Builder::new().prefix(".build").tempdir_in(folder).map_err(unwritable(folder))?;
 
@@ -45,7 +45,7 @@ pub fn build(folder: &Path) -> Result<(PathBuf, Interface), Failure> {
         let reasons: String = interface.skipped.iter().map(|(name, why)| format!("; {name}: {why}")).collect();
         return Err(unusable(folder, format_args!("the component exports no function that can be a tool{reasons}")));
     }
-    let whole = scratch.path().join("tool.wasm");
+    let whole = scratch.path().join(BUILT);
     fs::write(&whole, wasm).and_then(|()| fs::rename(&whole, &output)).map_err(unwritable(&output))?;
     Ok((output, interface))
 }

@@ -1,6 +1,6 @@
 //! What `host tool inspect` says about a component.
 
-use remit_gate::{Manifest, visible};
+use remit_gate::Manifest;
 use remit_sandbox::Interface;
 use serde_json::{Value, json};
 
@@ -11,8 +11,8 @@ pub fn as_json(interface: &Interface) -> Value {
     json!({"sha256": interface.digest, "functions": functions, "skipped": skipped, "imports": interface.imports})
 }
 
-/// For people. Each line is escaped, since the component wrote most of it.
-pub fn in_words(interface: &Interface) -> String {
+/// For people, as lines.
+pub fn in_words(interface: &Interface) -> Vec<String> {
     let mut lines = vec![format!("sha256: {}", interface.digest)];
     for function in &interface.functions {
         let Manifest { name, description, input, output, .. } = &function.manifest;
@@ -28,7 +28,7 @@ pub fn in_words(interface: &Interface) -> String {
             lines.extend(items.iter().map(|item| format!("  {item}")));
         }
     }
-    lines.iter().map(|line| visible(line)).collect::<Vec<_>>().join("\n")
+    lines
 }
 
 fn declared(manifest: &Manifest) -> String {

@@ -7,8 +7,7 @@ use std::path::Path;
 use super::{Language, TOOL_WORLD, unwritable};
 use crate::Failure;
 
-/// Leaves room in a task's name for its random end.
-const NAME_BYTES: usize = 48;
+const NAME_BYTES: usize = 64;
 
 /// A path in the project, and its text.
 type File = (&'static str, &'static str);
@@ -51,7 +50,7 @@ pub fn scaffold(name: &str, language: Language) -> Result<(), Failure> {
         return Err(Failure::invalid("bad_name", format!("{name:?} cannot name a tool; {remedy}")));
     }
     let folder = Path::new(name);
-    let contract = template!("contract.toml").replace("{task}", &crate::unique_task(name)?);
+    let contract = template!("contract.toml").replace("{task}", &crate::cli::unique_task(folder)?);
     let cargo = template!("rust/Cargo.toml.in").replace("{name}", name);
     let mut files =
         vec![("contract.toml", &*contract), ("cases.toml", template!("cases.toml")), (".gitignore", template!("gitignore"))];

@@ -62,7 +62,7 @@ fn run(command: &mut Command, folder: &Path, install: &str) -> Result<String, Fa
     let program = command.get_program().to_string_lossy().into_owned();
     let ended = command.current_dir(folder).stderr(Stdio::inherit()).output().map_err(|error| match error.kind() {
         ErrorKind::NotFound => missing(&program, install),
-        _ => Failure::error("io", format!("cannot run {program}: {error}")),
+        _ => Failure::error("system", format!("cannot run {program}: {error}")),
     })?;
     if !ended.status.success() {
         return Err(Failure::invalid("build_failed", format!("{program} failed ({}); see its message above", ended.status)));

@@ -1,12 +1,14 @@
 //! `host tool`: the commands for a tool's author.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use remit_gate::visible;
-use remit_sandbox::Source;
+use remit_sandbox::{Cache, Source};
 
+use super::terminal::{print, program, say, show};
 use crate::author::{self, Language};
-use crate::{Failure, oci};
+use crate::bundled::Bundle;
+use crate::{Failure, home, oci};
 
 /// What to do with a tool.
 #[derive(clap::Subcommand)]
@@ -48,4 +50,63 @@ pub enum Command {
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
     },
+}
+
+/// Runs one of the author's commands.
+pub fn run(command: Command) -> Result<u8, Failure> {
+    match command {
+        Command::New { name, lang } => {
+            author::scaffold(&name, lang)?;
+            let host = program();
+            say(&format!("made {name}; next: {host} tool build {name} && {host} test {name}"));
+        }
+        Command::Build { dir } => {
+            let (path, interface) = author::build(&dir)?;
+            interface.skipped.iter().for_each(|(name, why)| say(&format!("{name} is not a tool: {why}")));
+            let names: Vec<_> = interface.functions.iter().map(|function| &*function.manifest.name).collect();
+            say(&format!("built {}", names.join(", ")));
+            show([path.display().to_string()])?;
+        }
+        Command::Inspect { component, json: true } => print(&author::as_json(&find(&component)?.interface).to_string())?,
+        Command::Inspect { component, json: false } => show(author::in_words(&find(&component)?.interface))?,
+        Command::Push { file, reference } => print(&oci::push(&reference, &state()?.1.source(&file)?)?)?,
+        Command::Pull { reference, output } => {
+            let pulled = pull(&reference)?;
+            output.map(|path| save(&pulled.source, &path)).transpose()?;
+            print(&pulled.pinned)?;
+        }
+    }
+    Ok(0)
+}
+
+/// These commands belong to no task, so they leave the ledger shut.
+fn state() -> Result<(PathBuf, Cache), Failure> {
+    let home = home::open(None)?;
+    let cache = Cache::new(home.join("cache"), None);
+    Ok((home, cache))
+}
+
+fn pull(reference: &str) -> Result<oci::Pulled, Failure> {
+    let (home, cache) = state()?;
+    oci::pull(reference, &home, &cache)
+}
+
+fn find(component: &str) -> Result<Source, Failure> {
+    let path = Path::new(component);
+    if component.starts_with("oci://") {
+        Ok(pull(component)?.source)
+    } else if let Some(bundle) = Bundle::with(component).filter(|_| !path.is_file()) {
+        Ok(bundle.source()?)
+    } else {
+        let path = if path.is_dir() { &path.join(author::BUILT) } else { path };
+        Ok(state()?.1.source(&std::path::absolute(path)?)?)
+    }
+}
+
+fn save(source: &Source, path: &Path) -> Result<(), Failure> {
+    let wasm = source.bytes()?;
+    let mut file = std::fs::File::create_new(path).map_err(|error| {
+        Failure::invalid("usage", format!("cannot create {}: {error}; name a new file", path.display()))
+    })?;
+    file.write_all(&wasm).map_err(author::unwritable(path))
 }
