@@ -9,7 +9,7 @@ use remit_ledger::Task;
 use remit_sandbox::{Function, LoadError, Network, Program};
 
 use crate::bundled::{self, Bundle};
-use crate::{Failure, Host};
+use crate::{Failure, Host, oci};
 
 mod deny_all;
 mod origin;
@@ -134,9 +134,12 @@ impl Loader<'_> {
                 self.program(Path::new(bundle.name), |_| bundle.source())?
             }
             Source::File(file) => self.file(&text.folder.join(file)).map_err(unusable)?,
-            Source::Oci { .. } | Source::OciTag(_) => {
-                return Err(at(".source", "OCI sources are not supported".into(), "name a file"));
+            Source::Oci { reference, digest } => {
+                let pinned = format!("oci://{reference}@sha256:{digest}");
+                let pull = |loader: &mut Self| oci::pull(&pinned, &loader.host.home, loader.host.sandbox.cache());
+                self.program(Path::new(&pinned), |loader| pull(loader).map(|pulled| pulled.source))?
             }
+            Source::OciTag(reference) => return Err(oci::unpinned(reference)),
         };
         let interface = &program.source().interface;
         let function = interface.function(wanted).or(interface.command().filter(|_| entry.function.is_none())).cloned();
@@ -160,11 +163,11 @@ impl Loader<'_> {
         })
     }
 
-    fn program(
+    fn program<E>(
         &mut self,
         key: &Path,
-        read: impl FnOnce(&mut Self) -> Result<remit_sandbox::Source, LoadError>,
-    ) -> Result<Arc<Program>, LoadError> {
+        read: impl FnOnce(&mut Self) -> Result<remit_sandbox::Source, E>,
+    ) -> Result<Arc<Program>, E> {
         if !self.programs.contains_key(key) {
             let program = self.host.program(read(self)?);
             self.programs.insert(key.into(), program);

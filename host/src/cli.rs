@@ -20,8 +20,10 @@ mod show;
 mod signals;
 mod start;
 mod terminal;
+mod tool;
 
 pub(crate) use compile::announce_compile;
+pub(crate) use init::unique_task;
 pub(crate) use terminal::{print, say};
 
 /// Runs an AI agent's tools as WebAssembly components, under a contract written for one task.
@@ -70,6 +72,9 @@ enum Command {
     Operator(operator::Command),
     /// Serve MCP, the JSON API and the operator's page over HTTP
     Serve(serve::Serve),
+    /// Make, build, examine and distribute a tool
+    #[command(subcommand)]
+    Tool(tool::Command),
     /// Run tools' test cases
     Test(crate::cases::Test),
     /// Print a shell's completions
@@ -141,6 +146,7 @@ async fn dispatch(target: &Target, command: Command) -> Result<u8, Failure> {
         Command::Start(start) => Box::pin(start.run(target)).await,
         Command::Operator(command) => Box::pin(command.run(target)).await,
         Command::Serve(serve) => Box::pin(serve.run(target)).await,
+        Command::Tool(command) => tool::run(command),
         Command::Test(test) => Box::pin(test.run()).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();

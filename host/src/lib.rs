@@ -27,6 +27,7 @@
 
 mod answer;
 mod api;
+mod author;
 mod bundled;
 mod cases;
 mod catalog;
@@ -39,6 +40,7 @@ mod failure;
 mod home;
 mod host;
 mod mcp;
+mod oci;
 mod operator;
 mod repair;
 mod service;

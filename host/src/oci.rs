@@ -40,14 +40,20 @@ pub fn pull(reference: &str, home: &Path, cache: &Cache) -> Result<Pulled, Failu
             manifest
         }
     };
-    let layer = artifact::layer(&manifest).map_err(|why| Failure::invalid("not_a_tool", format!("oci://{reference}: {why}")))?;
-    let intact = cache.source(&folder.join(&layer.sha256)).ok().filter(|source| source.interface.digest == layer.sha256);
+    let layer = artifact::layer(&manifest)
+        .map_err(|why| Failure::invalid("not_a_tool", format!("oci://{reference}: {why}")))?;
+    let intact =
+        cache.source(&folder.join(&layer.sha256)).ok().filter(|source| source.interface.digest == layer.sha256);
     let source = match intact {
         Some(source) => source,
-        None => cache.source(&keep(folder, &Registry::visit(&reference, async |registry| registry.layer(&layer).await)?)?)?,
+        None => cache
+            .source(&keep(folder, &Registry::visit(&reference, async |registry| registry.layer(&layer).await)?)?)?,
     };
     if source.interface.digest != layer.sha256 {
-        return Err(Failure::error("digest_mismatch", format!("{} changed during the pull; try again", folder.display())));
+        return Err(Failure::error(
+            "digest_mismatch",
+            format!("{} changed during the pull; try again", folder.display()),
+        ));
     }
     Ok(Pulled { pinned: pinned(&reference, &manifest), source })
 }
@@ -56,7 +62,10 @@ pub fn pull(reference: &str, home: &Path, cache: &Cache) -> Result<Pulled, Failu
 pub fn push(reference: &str, source: &Source) -> Result<String, Failure> {
     let reference = parse(reference)?;
     if reference.digest().is_some() {
-        return Err(Failure::invalid("bad_reference", "push to a tag, as in oci://registry/name:1.0; the digest follows from it"));
+        return Err(Failure::invalid(
+            "bad_reference",
+            "push to a tag, as in oci://registry/name:1.0; the digest follows from it",
+        ));
     }
     let wasm = source.bytes()?;
     let (config, manifest) = artifact::describe(&wasm, &source.interface);

@@ -12,6 +12,7 @@ use wit_parser::{PackageMetadata, Resolve};
 
 use super::{BUILT, Language, TOOL_WORLD, toolchain, unwritable};
 use crate::Failure;
+use crate::catalog::read_text;
 
 /// Builds the project in `folder`. An earlier `tool.wasm` is replaced only by one that holds a tool.
 pub fn build(folder: &Path) -> Result<(PathBuf, Interface), Failure> {
@@ -60,7 +61,7 @@ fn docs_section(wit: &Path) -> anyhow::Result<CustomSection<'static>> {
 
 fn manifest_section(path: &Path) -> anyhow::Result<CustomSection<'static>> {
     let mut data = Vec::new();
-    for manifest in serde_json::from_slice::<Vec<Manifest>>(&fs::read(path)?)? {
+    for manifest in serde_json::from_str::<Vec<Manifest>>(&read_text(path, 4 << 20)?)? {
         serde_json::to_writer(&mut data, &manifest)?;
         data.push(b'\n');
     }

@@ -52,8 +52,11 @@ pub fn scaffold(name: &str, language: Language) -> Result<(), Failure> {
     let folder = Path::new(name);
     let contract = template!("contract.toml").replace("{task}", &crate::cli::unique_task(folder)?);
     let cargo = template!("rust/Cargo.toml.in").replace("{name}", name);
-    let mut files =
-        vec![("contract.toml", &*contract), ("cases.toml", template!("cases.toml")), (".gitignore", template!("gitignore"))];
+    let mut files = vec![
+        ("contract.toml", &*contract),
+        ("cases.toml", template!("cases.toml")),
+        (".gitignore", template!("gitignore")),
+    ];
     let world = ("wit/world.wit", template!("world.wit"));
     match language {
         Language::Rust => {

@@ -36,7 +36,8 @@ pub(super) fn compile(language: Language, folder: &Path, wit: &Path, scratch: &P
 }
 
 fn cargo(folder: &Path) -> Result<PathBuf, Failure> {
-    let libraries = run(Command::new("rustc").args(["--print", "target-libdir", "--target", TARGET]), folder, INSTALL_RUST)?;
+    let libraries =
+        run(Command::new("rustc").args(["--print", "target-libdir", "--target", TARGET]), folder, INSTALL_RUST)?;
     if !Path::new(libraries.trim()).exists() {
         return Err(missing(&format!("Rust's {TARGET} target"), &format!("rustup target add {TARGET}")));
     }
@@ -52,7 +53,10 @@ fn cargo(folder: &Path) -> Result<PathBuf, Failure> {
         .collect();
     let [component] = <[_; 1]>::try_from(components).map_err(|components| {
         let remedy = "give the package one binary, or crate-type = [\"cdylib\"] under [lib]";
-        Failure::invalid("build_failed", format!("cargo made {} components of {}; {remedy}", components.len(), manifest.display()))
+        Failure::invalid(
+            "build_failed",
+            format!("cargo made {} components of {}; {remedy}", components.len(), manifest.display()),
+        )
     })?;
     Ok(component)
 }
@@ -65,7 +69,10 @@ fn run(command: &mut Command, folder: &Path, install: &str) -> Result<String, Fa
         _ => Failure::error("system", format!("cannot run {program}: {error}")),
     })?;
     if !ended.status.success() {
-        return Err(Failure::invalid("build_failed", format!("{program} failed ({}); see its message above", ended.status)));
+        return Err(Failure::invalid(
+            "build_failed",
+            format!("{program} failed ({}); see its message above", ended.status),
+        ));
     }
     Ok(String::from_utf8_lossy(&ended.stdout).into_owned())
 }

@@ -35,9 +35,7 @@ pub(crate) fn deny_all(tool: &str, named: Option<PathBuf>) -> Result<(Origin, St
                 Source::Bundled => None,
                 Source::External => Some("external".into()),
                 Source::File(file) => Some(file.clone()),
-                Source::Oci { reference, digest } => {
-                    Some(format!("oci://{}@sha256:{digest}", reference.split('@').next().unwrap_or_default()))
-                }
+                Source::Oci { reference, digest } => Some(format!("oci://{reference}@sha256:{digest}")),
                 Source::OciTag(reference) => Some(format!("oci://{reference}")),
             };
             (tool, source, entry.function.as_deref(), entry.sha256.as_deref())

@@ -67,7 +67,9 @@ pub fn run(command: Command) -> Result<u8, Failure> {
             say(&format!("built {}", names.join(", ")));
             show([path.display().to_string()])?;
         }
-        Command::Inspect { component, json: true } => print(&author::as_json(&find(&component)?.interface).to_string())?,
+        Command::Inspect { component, json: true } => {
+            print(&author::as_json(&find(&component)?.interface).to_string())?
+        }
         Command::Inspect { component, json: false } => show(author::in_words(&find(&component)?.interface))?,
         Command::Push { file, reference } => print(&oci::push(&reference, &state()?.1.source(&file)?)?)?,
         Command::Pull { reference, output } => {

@@ -36,9 +36,11 @@ pub(super) fn describe(wasm: &[u8], interface: &Interface) -> (String, String) {
 }
 
 pub(super) fn layer(manifest: &[u8]) -> Result<Layer, &'static str> {
-    let no_artifact = "it is no Wasm artifact, which has one layer of the type application/wasm; publish it with `host tool push`";
+    let no_artifact =
+        "it is no Wasm artifact, which has one layer of the type application/wasm; publish it with `host tool push`";
     let manifest: OciImageManifest = serde_json::from_slice(manifest).map_err(|_| no_artifact)?;
-    let layers = manifest.layers.iter().filter(|layer| [LAYER_TYPE, WASM_LAYER_MEDIA_TYPE].contains(&&*layer.media_type));
+    let layers =
+        manifest.layers.iter().filter(|layer| [LAYER_TYPE, WASM_LAYER_MEDIA_TYPE].contains(&&*layer.media_type));
     let [layer] = layers.collect::<Vec<_>>()[..] else { return Err(no_artifact) };
     let sha256 = layer.digest.strip_prefix("sha256:").and_then(|digits| hex::decode(digits).ok());
     let size = u64::try_from(layer.size).ok().filter(|size| *size <= Source::MAX_BYTES);

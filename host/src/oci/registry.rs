@@ -40,7 +40,9 @@ impl<'a> Registry<'a> {
             runtime.block_on(async { work(&Self::new(reference)?).await })
         };
         let visited = std::thread::scope(|scope| scope.spawn(visit).join());
-        visited.unwrap_or_else(|_| Err(anyhow::anyhow!("the registry's client crashed"))).map_err(|error| explain(reference, &error))
+        visited
+            .unwrap_or_else(|_| Err(anyhow::anyhow!("the registry's client crashed")))
+            .map_err(|error| explain(reference, &error))
     }
 
     fn new(reference: &'a Reference) -> Result<Self> {
@@ -130,7 +132,9 @@ fn explain(reference: &Reference, error: &anyhow::Error) -> Failure {
             let remedy = format!("run `docker login {}`, with a password or an access token", reference.registry());
             Failure::invalid("unauthorized", format!("{said}; {remedy}"))
         }
-        Some(RegistryError { .. }) => Failure::invalid("registry_refused", format!("{said}; check the name and its tag or digest")),
+        Some(RegistryError { .. }) => {
+            Failure::invalid("registry_refused", format!("{said}; check the name and its tag or digest"))
+        }
         Some(OciDistributionError::DigestError(_)) => mismatch(&said),
         _ if in_stream.is_some_and(|error| error.is::<DigestError>()) => mismatch(&said),
         _ => Failure::error("registry", format!("{said}; check that the registry can be reached")),
@@ -138,7 +142,10 @@ fn explain(reference: &Reference, error: &anyhow::Error) -> Failure {
 }
 
 fn mismatch(said: &str) -> Failure {
-    Failure::invalid("digest_mismatch", format!("{said}; the registry sent other bytes than the digest names, and none were kept"))
+    Failure::invalid(
+        "digest_mismatch",
+        format!("{said}; the registry sent other bytes than the digest names, and none were kept"),
+    )
 }
 
 #[cfg(test)]
