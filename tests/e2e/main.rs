@@ -1,1 +1,28 @@
+//! Remit as its users meet it. The tests that need more than Rust are `#[ignore]`d; `.ci/run` runs those too.
+#![expect(clippy::unwrap_used, clippy::panic, reason = "helpers fail a test as its own assertions do")]
 
+mod alerts;
+mod approvals;
+mod bad_input;
+mod budgets;
+mod cases;
+mod components;
+mod crashes;
+mod files;
+mod halts;
+mod incidents;
+mod invoke;
+mod limits;
+mod load;
+mod machine;
+mod mcp;
+mod network;
+mod plans;
+mod record;
+mod replicas;
+mod rollback;
+mod secrets;
+mod service;
+mod start;
+mod undo;
+mod world;

@@ -39,6 +39,6 @@ impl Serve {
         let names = self.public_url.iter().filter_map(|url| Some(url.host_str()?.to_owned())).collect();
         let mut next_signal = signals::listen()?;
         say(&format!("listening on {own}"));
-        web::serve(service, listener, names, async move { drop(next_signal.wait().await) }).await.map(|()| 0)
+        web::serve(service, listener, names, async move { _ = next_signal.wait().await }).await.map(|()| 0)
     }
 }

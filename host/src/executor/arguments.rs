@@ -97,7 +97,7 @@ fn as_others_read(tool: &Tool, spelled: &str, access: Access, cwd: Option<&Path>
     };
     let mut cancelled = PathBuf::new();
     for part in expanded.components() {
-        if part == Component::ParentDir { drop(cancelled.pop()) } else { cancelled.push(part) }
+        if part == Component::ParentDir { _ = cancelled.pop() } else { cancelled.push(part) }
     }
     let mut readings = vec![literal, expanded, cancelled];
     readings.dedup();

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::mirror::{self, rows};
+use crate::world::rounds;
 
 /// An executor that offers every function of `wasm` under its own name.
 fn offer(wasm: &[u8]) -> (Executor, TempDir) {
@@ -14,7 +15,8 @@ fn offer(wasm: &[u8]) -> (Executor, TempDir) {
     std::fs::write(folder.path().join("tool.wasm"), wasm).unwrap();
     let names = Interface::of(wasm).unwrap().functions.into_iter().map(|function| function.manifest.name);
     let tools: Value = names.map(|name| (name, json!({"source": "tool.wasm"}))).collect();
-    let origin = Origin::Scratch { json: json!({"task": "t", "tools": tools}).to_string(), folder: folder.path().into() };
+    let origin =
+        Origin::Scratch { json: json!({"task": "t", "tools": tools}).to_string(), folder: folder.path().into() };
     let host = Host::open(Options { home: Some(folder.path().join("home")), ledger: None, ..Options::default() });
     (Executor::new(host.unwrap(), origin), folder)
 }
@@ -23,10 +25,6 @@ fn offer(wasm: &[u8]) -> (Executor, TempDir) {
 fn result(answer: Answer) -> Value {
     assert_eq!(answer.status, Status::Ok, "{answer:?}");
     answer.output.unwrap()["result"].take()
-}
-
-fn rounds() -> u64 {
-    std::env::var("REMIT_TEST_ROUNDS").map_or(1000, |rounds| rounds.parse().unwrap())
 }
 
 #[tokio::test]
@@ -76,20 +74,26 @@ fn mutate(rng: &mut Rng, value: &mut Value, pool: &[Value]) {
         (1, Value::Number(_)) => *value = (rng.i64(..) >> rng.u32(..64)).into(),
         (1, Value::String(text)) => text.push(rng.char(..)),
         (_, Value::Array(items)) => rng.choice(items).into_iter().for_each(|item| mutate(rng, item, pool)),
-        (_, Value::Object(fields)) => rng.choice(fields.values_mut()).into_iter().for_each(|field| mutate(rng, field, pool)),
+        (_, Value::Object(fields)) => {
+            rng.choice(fields.values_mut()).into_iter().for_each(|field| mutate(rng, field, pool))
+        }
         _ => {}
     }
 }
 
 fn pool() -> Vec<Value> {
-    rows().into_iter().flat_map(|(_, _, good, bad)| [good, bad]).flat_map(|list| list.as_array().unwrap().clone()).collect()
+    rows()
+        .into_iter()
+        .flat_map(|(_, _, good, bad)| [good, bad])
+        .flat_map(|list| list.as_array().unwrap().clone())
+        .collect()
 }
 
 #[tokio::test]
 async fn a_random_value_is_refused_or_comes_back_in_a_form_that_is_stable() {
     let (executor, _folder) = offer(&mirror::component());
     let (rows, pool, mut accepted) = (rows(), pool(), 0);
-    for seed in 0..rounds() {
+    for seed in 0..rounds(1000) {
         let rng = &mut Rng::with_seed(seed);
         let (name, _, mut value, _) = rng.choice(&rows).unwrap().clone();
         (0..3).for_each(|_| mutate(rng, &mut value, &pool));
@@ -101,7 +105,7 @@ async fn a_random_value_is_refused_or_comes_back_in_a_form_that_is_stable() {
             accepted += 1;
         }
     }
-    assert!((rounds() / 20..rounds()).contains(&accepted), "{accepted}");
+    assert!((rounds(1000) / 20..rounds(1000)).contains(&accepted), "{accepted}");
 }
 
 /// A component whose `call` gives `{}`, with `manifests` as its section.
@@ -116,10 +120,12 @@ fn declaring(manifests: &[u8]) -> Vec<u8> {
 #[tokio::test]
 async fn a_random_manifest_is_refused_or_usable() {
     let folder = tempfile::tempdir().unwrap();
-    let host = Host::open(Options { home: Some(folder.path().join("home")), ledger: None, ..Options::default() }).unwrap();
-    let manifests: Vec<_> = Interface::of(&mirror::component()).unwrap().functions.into_iter().map(|f| f.manifest).collect();
+    let host =
+        Host::open(Options { home: Some(folder.path().join("home")), ledger: None, ..Options::default() }).unwrap();
+    let manifests: Vec<_> =
+        Interface::of(&mirror::component()).unwrap().functions.into_iter().map(|f| f.manifest).collect();
     let (pool, mut usable) = (pool(), 0);
-    for seed in 0..rounds() {
+    for seed in 0..rounds(1000) {
         let rng = &mut Rng::with_seed(seed);
         let mut manifest = json!(rng.choice(&manifests).unwrap());
         manifest["name"] = "t".into();
@@ -130,7 +136,8 @@ async fn a_random_manifest_is_refused_or_usable() {
         }
         std::fs::write(folder.path().join(format!("{seed}.wasm")), declaring(&section)).unwrap();
         let contract = json!({"task": "t", "tools": {"t": {"source": format!("{seed}.wasm")}}});
-        let executor = Executor::new(host.clone(), Origin::Scratch { json: contract.to_string(), folder: folder.path().into() });
+        let executor =
+            Executor::new(host.clone(), Origin::Scratch { json: contract.to_string(), folder: folder.path().into() });
         match executor.tools() {
             Err(failure) => assert_eq!(failure.status, Status::Invalid, "seed {seed}: {failure}"),
             Ok(listing) => {
@@ -144,16 +151,18 @@ async fn a_random_manifest_is_refused_or_usable() {
             }
         }
     }
-    assert!((rounds() / 20..rounds()).contains(&usable), "{usable}");
+    assert!((rounds(1000) / 20..rounds(1000)).contains(&usable), "{usable}");
 }
 
 #[test]
 fn a_damaged_component_is_refused_or_described() {
     let whole = mirror::component();
-    let refused = (0..rounds()).filter(|seed| {
+    let refused = (0..rounds(1000)).filter(|seed| {
         let (rng, mut wasm) = (&mut Rng::with_seed(*seed), whole.clone());
         *rng.choice(&mut wasm).unwrap() = rng.u8(..);
-        Interface::of(&wasm).inspect_err(|error| assert!(error.to_string().contains("wasm32-wasip2"), "seed {seed}: {error}")).is_err()
+        Interface::of(&wasm)
+            .inspect_err(|error| assert!(error.to_string().contains("wasm32-wasip2"), "seed {seed}: {error}"))
+            .is_err()
     });
-    assert!(refused.count() as u64 > rounds() / 2);
+    assert!(refused.count() as u64 > rounds(1000) / 2);
 }

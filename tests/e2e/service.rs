@@ -1,0 +1,125 @@
+//! `host serve`: who may ask what, and how it holds up.
+
+use std::os::unix::process::CommandExt;
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use crate::world::postgres::{OTHER_USER, is_root};
+use crate::world::service::{RUNTIME, Service};
+use crate::world::{Answer, HOST, Ran, World, eventually};
+
+const WRITER: &str = "[tools.write_file]\nwrite = ['a']";
+
+#[test]
+fn an_agents_token_can_only_list_and_call_in_its_own_task() {
+    let world = World::new(WRITER);
+    let (service, agent, operator) = (world.serve(), world.agent_token(), world.operator_token());
+    let paths = Service::send(service.request("", "/openapi.json", &Value::Null)).1["paths"].take();
+    assert!(paths.as_object().unwrap().len() > 20);
+    for (path, methods) in paths.as_object().unwrap() {
+        let (operation, body) =
+            if methods["get"].is_object() { (&methods["get"], Value::Null) } else { (&methods["post"], json!({})) };
+        let status = |token: &str, path: &str| Service::send(service.request(token, path, &body)).0;
+        assert_eq!((status("wrong", path), status(&agent, &format!("{path}?task=other"))), (401, 403), "{path}");
+        assert_eq!(status(&agent, path) == 403, operation["tags"][0] == "operator", "{path}");
+    }
+    let metrics = |token: &str| Service::send(service.request(token, "/metrics", &Value::Null)).0;
+    assert_eq!([metrics(""), metrics(&agent), metrics(&operator)], [401, 403, 200]);
+    assert_eq!(world.shell(&format!("grep -r -e {agent} -e {operator} $REMIT_HOME")).code, 1);
+}
+
+#[test]
+fn an_orchestrator_registers_a_task_and_mints_and_revokes_its_token() {
+    let world = World::new("");
+    let (service, operator) = (world.serve(), world.operator_token());
+    let register = |grant| {
+        service.ask(
+            &operator,
+            "contracts",
+            json!({"contract": {"task": "job", "tools": {"write_file": {"write": [grant]}}}}),
+        )
+    };
+    assert_eq!(register("a")["task"], "job");
+    let minted = service.ask(&operator, "tokens/mint?task=job", json!({}));
+    let write = |path| service.call(minted.text("token"), "write_file", json!({"path": path, "content": ""})).verdict();
+    assert_eq!((&*write("a"), world.has("a")), ("ok", true));
+
+    register("b");
+    assert_eq!(write("b"), "invalid contract_changed");
+    let shown = service.ask(&operator, "resumption?task=job", Value::Null)["shown"].take();
+    service.ask(&operator, "resume?task=job", json!({"shown": shown}));
+    service.ask(&operator, "tokens/revoke", json!({"id": minted["id"]}));
+    assert_eq!((&*write("b"), world.has("b")), ("invalid unauthorized", false));
+}
+
+#[test]
+fn a_foreign_host_or_origin_is_refused_even_with_a_token() {
+    let world = World::new(WRITER);
+    let (service, operator) = (world.serve(), world.operator_token());
+    for (header, value) in
+        [("host", "other.test"), ("origin", "http://other.test"), ("origin", "http://127.0.0.1:1"), ("origin", "null")]
+    {
+        assert_eq!(Service::send(service.request(&operator, "/v1/halt", &json!({})).header(header, value)).0, 403);
+    }
+    assert_eq!(world.status()["halted"], false);
+}
+
+#[test]
+fn overload_is_refused_and_leaves_room_for_the_operator() {
+    let world = World::new("[tools.delete_file]\nwrite = ['a']");
+    let (service, agent, operator) = (world.serve(), world.agent_token(), world.operator_token());
+    assert_eq!(service.call(&agent, "delete_file", json!({"path": "a"})).text("approval"), "a-1");
+    let _inside = RUNTIME.enter();
+    let waits = Vec::from_iter(
+        (0..520).map(|_| RUNTIME.spawn(service.request(&agent, "/v1/wait?approval=a-1", &Value::Null).send())),
+    );
+    eventually(|| waits.iter().filter(|wait| wait.is_finished()).count() == 8);
+    assert_eq!(service.ask(&agent, "tools", Value::Null).verdict(), "error overloaded");
+    assert_eq!(service.ask(&operator, "halt", json!({}))["done"], true);
+    eventually(|| service.ask(&agent, "halted", Value::Null)["halted"] == true);
+}
+
+#[test]
+fn sigterm_lets_calls_under_way_finish() {
+    let world = World::of_rogue("write = ['a']");
+    let (service, token) = (world.serve(), world.agent_token());
+    std::thread::scope(|scope| {
+        let call = scope.spawn(|| service.rogue(&token, &["write a x", "sleep 1000", "append a y"]));
+        eventually(|| world.has("a"));
+        service.process.signal(Signal::TERM);
+        assert_eq!(call.join().unwrap().verdict(), "ok");
+    });
+    assert_eq!((service.process.finish().code, world.read("a")), (0, "xy".into()));
+}
+
+#[test]
+fn an_agent_with_a_shell_as_another_user_cannot_get_round_the_service() {
+    let world = World::new(WRITER);
+    let (service, token) = (world.serve(), world.agent_token());
+    world.shell(&format!("cp {HOST} host && chmod 755 .. host")).ok();
+    let agent = |script: &str| {
+        let mut shell = world.program("sh");
+        // Only root can become another user.
+        if is_root() {
+            shell.uid(OTHER_USER).gid(OTHER_USER);
+        }
+        Ran::from(
+            shell.args(["-c", script]).env("REMIT_URL", &service.url).env("REMIT_TOKEN", &token).output().unwrap(),
+        )
+    };
+    assert_eq!(agent("cd / && $OLDPWD/host invoke write_file path=a content=x").answer().verdict(), "ok");
+    assert_eq!(agent("./host invoke write_file path=b content=x").answer().verdict(), "denied path_not_granted");
+    let mut attempts = vec!["./host resume", "./host start", "./host token --operator", "./host log"];
+    if is_root() {
+        attempts.extend(["ls $REMIT_HOME", "echo >> contract.toml", "touch b", "REMIT_URL= ./host status"]);
+    }
+    for attempt in attempts {
+        assert!(![0, 4].contains(&agent(attempt).code), "{attempt}");
+    }
+    assert_eq!((agent("./host invoke write_file path=a content=y").code, world.read("a")), (4, "x".into()));
+
+    let operator = format!("REMIT_URL={} REMIT_TOKEN={} $HOST resume", service.url, world.operator_token());
+    world.shell(&operator).ok();
+    assert!(world.events("resumed")[0].text("by").starts_with("on-call"));
+}

@@ -1,0 +1,46 @@
+//! `host undo`.
+
+use crate::rollback::{CHANGES, furnished};
+use crate::world::{Answer, tree};
+
+#[test]
+fn undo_lists_and_then_puts_back_a_whole_run() {
+    let world = furnished();
+    let before = tree(&world.path(""));
+    for step in CHANGES.into_iter().chain(["write out/a again", "remove out/moved/inner"]) {
+        assert_eq!(world.rogue(&[step]).output()["result"][0], "done");
+    }
+    let after = tree(&world.path(""));
+    assert_eq!(world.run(&["undo"]).code, 2);
+    let listed = world.at_terminal(&["undo"], "n").stderr;
+    for change in ["changed out/a", "deleted out/gone", "moved out/folder to out/moved", "created out/x/y/z"] {
+        assert!(listed.contains(change), "{listed}");
+    }
+    assert_eq!(tree(&world.path("")), after);
+    world.person(&["undo"]);
+    assert_eq!(tree(&world.path("")), before);
+}
+
+#[test]
+fn undo_keeps_a_later_change_and_reports_the_conflict() {
+    let world = furnished();
+    world.rogue(&CHANGES);
+    world.write("out/a", "theirs").write("out/gone", "theirs").write("out/x/y/own", "theirs");
+    let undone = world.at_terminal(&["undo"], "y");
+    assert!(
+        undone.code == 1 && undone.stdout.contains("conflict: out/a") && undone.stdout.contains("conflict: out/gone")
+    );
+    assert_eq!(["out/a", "out/gone", "out/x/y/own"].map(|path| world.read(path)), ["theirs"; 3]);
+    assert!(world.read("out/log") == "log" && !world.has("out/x/y/z"));
+}
+
+#[test]
+fn undo_takes_one_run_at_a_time() {
+    let world = furnished();
+    world.rogue(&["write out/a first"]);
+    world.run(&["start"]).ok();
+    world.rogue(&["write out/log second"]);
+    world.person(&["undo", "--run", "r-1"]);
+    assert_eq!([world.read("out/a"), world.read("out/log")], ["a", "second"]);
+    assert_eq!(world.at_terminal(&["undo", "--run", "r-9"], "y").code, 2);
+}
