@@ -1,0 +1,6 @@
+"""An echo in Python."""
+
+
+class WitWorld:
+    def echo(self, text: str) -> str:
+        return text
