@@ -1,4 +1,4 @@
-"""How each peer is started, in the fastest configuration that it offers for the job."""
+"""How each peer is started."""
 
 import json
 import shlex
@@ -13,6 +13,8 @@ from measure import Missing, Wrong
 from process import Command, set_up
 
 SYSTEM_PYTHON = "/usr/bin/python3"
+# By default ACT writes an audit trail to stderr, here a file. That is the nearest that it has to a ledger.
+ACT_FLAGS: dict[str, list[str]] = {"ACT": [], "ACT --no-audit": ["--no-audit"]}
 WASMTIME_VERSION = "from importlib.metadata import version; print('wasmtime', version('wasmtime'))"
 FOLDER, COMPONENTS = "{folder}", "{components}"
 
@@ -23,18 +25,17 @@ def installed(bench: Bench, path: str, what: str) -> Path:
     return file
 
 
-def act(bench: Bench, verb: str, *words: str) -> Command:
-    """ACT's audit trail is off, although Remit's ledger is on."""
+def act(bench: Bench, flags: list[str], verb: str, *words: str) -> Command:
     guest = installed(bench, "act/tool.wasm", "ACT's guest")
-    return bench.command(bench.program("act"), verb, "--no-audit", guest, *words)
+    return bench.command(bench.program("act"), verb, *flags, guest, *words)
 
 
-def act_echo(bench: Bench) -> Command:
-    return act(bench, "run", "--mcp", "--deny", "fs")
+def act_echo(bench: Bench, flags: list[str]) -> Command:
+    return act(bench, flags, "run", "--mcp", "--deny", "fs")
 
 
-def act_files(bench: Bench, folder: Path) -> Command:
-    return act(bench, "run", "--mcp", "--allow", f"fs={folder}/**:ro")
+def act_files(bench: Bench, flags: list[str], folder: Path) -> Command:
+    return act(bench, flags, "run", "--mcp", "--allow", f"fs={folder}/**:ro")
 
 
 def node(bench: Bench, folder: Path) -> Command:

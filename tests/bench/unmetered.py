@@ -17,4 +17,4 @@ for args in sys.stdin:
     with Store(engine) as store:
         store.set_wasi(WasiConfig())
         call = linker.instantiate(store, component).get_func(store, "call")
-        print(call(store, tool, args), flush=True)
+        print(call(store, tool, args).payload, flush=True)

@@ -22,8 +22,8 @@ def ours(task: Task) -> Invocation:
     return task.invoke("echo", ECHO), lambda answer: ok(equals({"result": TEXT}))(json.loads(answer))
 
 
-def act(bench: Bench) -> Invocation:
-    command = peers.act(bench, "call", "echo", "--deny", "fs", "--args", json.dumps(ECHO))
+def act(bench: Bench, flags: list[str]) -> Invocation:
+    command = peers.act(bench, flags, "call", "echo", "--deny", "fs", "--args", json.dumps(ECHO))
     return command, lambda answer: answer.decode().strip() == TEXT
 
 
@@ -51,7 +51,7 @@ def peak_memory(bench: Bench, make: Callable[[], Invocation]) -> Sample:
 def rows(bench: Bench) -> Iterator[Row]:
     events, whole = bench.scaled(1_000_000), partial(process_time, bench.scaled(50))
     others: dict[str, Callable[[], Invocation]] = {
-        "ACT": partial(act, bench),
+        **{name: partial(act, bench, flags) for name, flags in peers.ACT_FLAGS.items()},
         "An empty process": partial(empty, bench),
     }
     fresh = {"Remit": lambda: ours(Task(bench, guests.tools(bench, "echo"))), **others}

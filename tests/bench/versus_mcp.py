@@ -51,7 +51,8 @@ def echoes(bench: Bench, is_python: bool = False) -> Calls:
         return Call(server(), "echo", ECHO, lambda result: TEXT in text_of(result))
 
     servers = peers.given_echoes(bench, guests.PYTHON if is_python else guests.PLAIN)
-    servers = servers if is_python else {"ACT": partial(peers.act_echo, bench), **servers}
+    if not is_python:
+        servers = {name: partial(peers.act_echo, bench, flags) for name, flags in peers.ACT_FLAGS.items()} | servers
     return {"Remit": ours, **{name: partial(theirs, server) for name, server in servers.items()}}
 
 
@@ -70,7 +71,8 @@ def reads(bench: Bench) -> Calls:
         file = small_file()
         return Call(server(file.parent), "read_text_file", {"path": str(file)}, lambda got: text_of(got) == SMALL_FILE)
 
-    servers = {"ACT": partial(peers.act_files, bench)} | peers.file_servers(bench)
+    acts = {name: partial(peers.act_files, bench, flags) for name, flags in peers.ACT_FLAGS.items()}
+    servers = acts | peers.file_servers(bench)
     return {"Remit": ours, **{name: partial(theirs, server) for name, server in servers.items()}}
 
 

@@ -107,7 +107,8 @@ def listing(bench: Bench, interface: str, _: int, size: int) -> Steps:
     task = of_tools(bench, interface, size)
 
     def is_whole(listed: Any) -> bool:
-        return {tool["name"] for tool in listed["tools"]} == {f"tool_{number}" for number in range(size)}
+        tools = listed if interface == "cli" else listed["tools"]
+        return {tool["name"] for tool in tools} == {f"tool_{number}" for number in range(size)}
 
     if interface.startswith("mcp"):
         mcp = task.mcp() if interface == "mcp" else task.mcp_http()
