@@ -14,6 +14,7 @@ import sys
 import tempfile
 import traceback
 import types
+from contextlib import suppress
 
 import library
 
@@ -56,13 +57,11 @@ def execute(code: str) -> tuple[int, str | None]:
 def finish() -> None:
     """Does the part of an interpreter's shutdown that a script can depend on."""
     atexit._run_exitfuncs()
-    # A file that the script left open may hold unwritten data. All that is older than the call is frozen, so not listed.
+    # A file that the script left open may hold unwritten data. What is older than the call is frozen, so not listed.
     for found in gc.get_objects():
         if isinstance(found, (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)):
-            try:
+            with suppress(ValueError):  # It is closed or detached.
                 found.flush()
-            except ValueError:
-                pass  # It is closed or detached.
 
 
 class WitWorld:

@@ -20,7 +20,18 @@ READY = """
 """.split()
 
 # These need a screen, a package index or a native library.
-LEFT_OUT = {"antigravity", "ctypes", "curses", "ensurepip", "idlelib", "pydoc_data", "tkinter", "turtle", "turtledemo", "venv"}
+LEFT_OUT = {
+    "antigravity",
+    "ctypes",
+    "curses",
+    "ensurepip",
+    "idlelib",
+    "pydoc_data",
+    "tkinter",
+    "turtle",
+    "turtledemo",
+    "venv",
+}
 
 
 class Embedded(MetaPathFinder, Loader):
