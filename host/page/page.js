@@ -37,20 +37,22 @@ async function poll() {
     history.replaceState(null, "", addressOf((tasks.find(needsPerson) ?? tasks[0]).task));
   }
   const task = tasks.find((status) => status.task === chosenTask())?.task;
-  if (task !== view?.task) {
-    view = task ? new TaskView(task) : undefined;
-    // The last task's buttons must not stay under the new task's address.
-    arrange(main, []);
-  }
-  showTasks(tasks, task);
+  if (task !== view?.task) view = task ? new TaskView(task) : undefined;
+  arrange(main, [view?.element ?? blank]);
+  showSession();
+  showOverview();
   if (view) {
     const standing = await view.update();
     tasks = tasks.map((status) => (status.task === task ? standing : status));
-    showTasks(tasks, task);
+    showOverview();
   } else {
     explainBlank();
   }
-  arrange(main, [view?.element ?? blank]);
+}
+
+function showOverview() {
+  const task = view?.task;
+  showTasks(tasks, task);
   const needy = tasks.filter(needsPerson).length;
   document.title = `${needy > 0 ? `(${needy}) ` : ""}${task ? `${task} · ` : ""}Remit`;
 }
@@ -79,9 +81,9 @@ function showSession(refusal) {
   find(document, "#sign-in").hidden = hasToken();
   for (const part of ["#work", "#link", "#sign-out"]) find(document, part).hidden = !hasToken();
   if (hasToken()) return;
-  [tasks, listedAt, view, document.title] = [[], -Infinity, undefined, "Remit"];
+  [tasks, listedAt, view] = [[], -Infinity, undefined];
   arrange(main, []);
-  showTasks(tasks, undefined);
+  showOverview();
   showLink();
   fill(find(document, "#refusal"), refusal);
   token.focus();
@@ -104,7 +106,7 @@ find(document, "#sign-out").addEventListener("click", () => {
   forgetToken();
   location.reload();
 });
-find(document, "#filter").addEventListener("input", () => showTasks(tasks, view?.task));
+find(document, "#filter").addEventListener("input", showOverview);
 addEventListener("hashchange", () => wake());
 addEventListener("online", () => wake());
 document.addEventListener("visibilitychange", () => wake());
@@ -114,12 +116,7 @@ for (;;) {
   const woken = new Promise((resolve) => {
     wake = () => resolve(undefined);
   });
-  if (hasToken()) {
-    await poll().then(() => {
-      showSession();
-      showLink();
-    }, showFailure);
-  }
+  if (hasToken()) await poll().then(() => showLink(), showFailure);
   await Promise.race([
     woken,
     new Promise((resolve) => setTimeout(resolve, document.hidden ? HIDDEN_POLL_MS : POLL_MS)),

@@ -101,6 +101,6 @@ export class Row {
     fill(this.#aside, last.usage ? duration(last.usage.ms) : event.call && event.approval);
     fill(this.#notes, ...(event.origins ?? []).map(provenance), last.error && el("p", "", last.error.message));
     // Most rows are never opened, and their records would be most of the document.
-    if (this.#details.open) fill(this.#record, fields(event), this.#result && fields(this.#result));
+    if (this.#details.open) fill(this.#record, fields({ ...this.#result, ...event }));
   }
 }

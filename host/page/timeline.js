@@ -56,7 +56,8 @@ export class Timeline {
       const fresh = this.#head - this.#last;
       if (fresh === 0 || !this.#isFollowing) return;
       const wouldDrop = fresh > PAGE || this.#events.length + fresh > MOST_EVENTS;
-      if (wouldDrop && isInUse(this.#list)) this.#isFollowing = false;
+      const isBeingRead = isInUse(this.#list) || this.#element.querySelector(":focus, [open]") !== null;
+      if (wouldDrop && isBeingRead) this.#isFollowing = false;
       else await (fresh > PAGE ? this.#moveTo(head) : this.#newer());
     });
   }
@@ -169,6 +170,6 @@ export class Timeline {
     find(this.#element, ".idle").hidden = this.#head > 0;
     find(this.#element, ".older").hidden = this.#first <= this.#floor + 1;
     find(this.#element, ".paging").hidden = this.#isFollowing;
-    fill(find(this.#element, ".latest"), `Latest (${count(this.#head - this.#last, "event")} on)`);
+    fill(find(this.#element, ".latest"), `Latest (${count(this.#head - this.#last, "newer event")})`);
   }
 }

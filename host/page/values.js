@@ -24,8 +24,8 @@ function gradually(parent, items, batch, render, from = 0) {
   if (to < items.length) {
     const more = button("more", `Show more (${Math.ceil(100 - (100 * to) / items.length)}% not shown)`, () => {
       more.remove();
-      gradually(parent, items, batch, render, to);
-      parent.querySelector("button")?.focus({ preventScroll: true });
+      gradually(parent, items, batch * 2, render, to);
+      [...parent.querySelectorAll("button")].at(-1)?.focus({ preventScroll: true });
     });
     parent.append(more);
   }
@@ -44,7 +44,9 @@ const longText = (classes, text) =>
  * @param {string} text
  */
 export const lines = (text) =>
-  gradually(el("div", "lines"), text.trimEnd().split("\n"), 200, (line) => el("p", "", line));
+  gradually(el("div", "lines"), text.trimEnd().split("\n"), 200, (line) =>
+    el("p", line.startsWith(" ") ? "indented" : "", line),
+  );
 
 /** @param {unknown} held */
 export const value = (held) =>

@@ -44,6 +44,22 @@ test("a long ledger is read from its end, paged in bounded space, and searched f
   await shows(scene.page, "The ledger does not hold c-9999.");
 });
 
+test("a flood of events does not take away the row that is being read", async (t) => {
+  const scene = await Scene.open(t);
+  const row = scene.row(await scene.search());
+  await scene.signIn();
+  await row.locator("summary").click();
+  await scene.context.setOffline(true);
+  for (let calls = 0; calls < 60; calls++) await scene.search();
+  await scene.context.setOffline(false);
+  const latest = button(scene.page, "Latest (120 newer events)");
+  await latest.waitFor();
+  await shows(row, "contract_digest");
+
+  await latest.click();
+  await scene.row(await scene.search()).waitFor();
+});
+
 test("an outcome that was missed shows at its call and at its target", async (t) => {
   const scene = await Scene.open(t);
   await scene.signIn();
@@ -70,6 +86,13 @@ test("an alert's link opens its task, and the list tells of the others", async (
 
   await scene.page.getByRole("link", { name: /audit.*Halted/ }).click();
   await scene.card("Halted").waitFor();
+
+  for (let number = 0; number < 8; number++) {
+    await scene.operator("contracts", { contract: CONTRACT.replace('"support"', `"batch-${number}"`) });
+  }
+  await scene.page.getByLabel("Filter tasks").fill("H-7");
+  assert.deepEqual(await scene.page.getByRole("link").allTextContents(), ["batch-7 No run yet"]);
+
   await scene.page.goto(`${scene.origin}/#task=gone`);
   await shows(scene.page, "The service has no contract for gone.");
 });
