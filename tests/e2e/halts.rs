@@ -23,12 +23,12 @@ fn a_violation_halts_the_task_until_a_person_resumes_it() {
     assert!(sentinel.exists());
     assert_eq!(world.run(&["start"]).code, 4);
     let status = world.run(&["status"]);
-    assert!(status.code == 4 && status.stdout.contains(r#"read = ["b"]"#), "{status:?}");
+    assert!(status.code == 4 && status.stdout.contains(r#"read = ["a","b"]"#), "{status:?}");
 
     assert_eq!(world.shell("echo y | $HOST resume").code, 2);
     assert_eq!(world.at_terminal(&["resume"], "").code, 1);
     assert_eq!(read(&world, "a"), "halted task_halted");
-    assert!(world.person(&["resume"]).stderr.contains(r#"read = ["b"]"#));
+    assert!(world.person(&["resume"]).stderr.contains(r#"read = ["a","b"]"#));
     assert_eq!((&*read(&world, "a"), sentinel.exists()), ("ok", false));
 }
 
@@ -59,7 +59,7 @@ fn a_changed_contract_runs_nothing_until_a_person_adopts_it() {
     world.contract("[tools.read_file]\nread = ['a', 'b']");
     assert_eq!([read(&world, "a"), read(&world, "b")], ["invalid contract_changed"; 2]);
     assert_eq!(world.run(&["start"]).code, 2);
-    assert!(world.person(&["resume"]).stderr.lines().any(|line| line.starts_with("  +") && line.contains("\"b\"")));
+    assert!(world.person(&["resume"]).stderr.lines().any(|line| line.starts_with("  +") && line.contains("/b\"")));
     assert_eq!(read(&world, "b"), "ok");
 }
 

@@ -37,7 +37,7 @@ fn under(world: &World, limits: impl Iterator<Item = String>) -> usize {
 
 #[test]
 fn with_no_room_on_disk_no_call_runs_unrecorded() {
-    let worked = under(&used(), (0..30).map(|step| format!("-f {}", step * 8)));
+    let worked = under(&used(), (0..30).map(|step| format!("-f {}", step * step * 2)));
     assert!((1..30).contains(&worked), "{worked}");
 }
 
