@@ -66,6 +66,9 @@ pub(crate) struct Summary {
     pub halt: Option<Halt>,
     /// Counted, so that a call under way notices a halt that has already been cleared.
     pub halts: u64,
+    /// When the contract was found to have expired. Until a person resumes, no clock can go back before that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expired: Option<i64>,
     pub last_call: u64,
     pub last_approval: u64,
     /// Calls charged in this run, and ever.
@@ -101,7 +104,7 @@ impl Task {
         self.ledger.store.transact(&self.name, writes, &mut |tx| {
             let before: Summary =
                 tx.get(kind::TASK, "")?.map(|row| serde_json::from_str(&row)).transpose()?.unwrap_or_default();
-            let now = jiff::Timestamp::now().as_millisecond();
+            let now = jiff::Timestamp::now().as_millisecond().max(before.expired.unwrap_or(i64::MIN));
             let mut books = Books { task: self, tx, summary: before.clone(), durability: Durability::Answer, now };
             done = work.take().map(|work| work(&mut books)).transpose()?;
             if books.summary != before {

@@ -68,7 +68,7 @@ impl Task {
                 books.freeze(rules, Some(by))?;
             }
             books.clear_streaks()?;
-            books.summary.halt = None;
+            (books.summary.halt, books.summary.expired) = (None, None);
             books.record("resumed", json!({"by": by}))?;
             if shown.new_run {
                 books.begin_run(books.summary.launched)?;
@@ -82,6 +82,9 @@ impl Task {
 
 impl Books<'_> {
     pub fn violated(&mut self, rules: &Rules, call: &str, violation: &Violation) -> Result<bool> {
+        if violation.code == "contract_expired" {
+            self.summary.expired.get_or_insert(self.now);
+        }
         if rules.contract().on_violation == OnViolation::Halt {
             self.halt(violation.clone(), Some(call))?;
         }

@@ -19,7 +19,7 @@ const SLACK: Duration = Duration::from_secs(15);
 
 #[derive(clap::Subcommand)]
 pub(super) enum Hook {
-    /// Read one PreToolUse, PostToolUse or PostToolUseFailure event from stdin
+    /// Read one event from stdin: PreToolUse, PreSkillShellCommand, PostToolUse or PostToolUseFailure
     ClaudeCode {
         /// How long a held call waits for a person. With 15 s added, it must be less than the hook's timeout
         #[arg(long, default_value = "25s", value_parser = humantime::parse_duration)]
@@ -42,6 +42,16 @@ struct Event {
     error: Value,
     tool_use_id: Option<String>,
     cwd: Option<PathBuf>,
+    #[serde(default)]
+    mcp_server: Value,
+}
+
+impl Event {
+    /// A prefix alone would also match a server whose name merely starts with ours.
+    fn is_served_by(&self, server: &str) -> bool {
+        self.tool_name.as_ref().is_some_and(|tool| tool.starts_with(&format!("mcp__{server}__")))
+            && (self.mcp_server.is_null() || self.mcp_server["name"] == server)
+    }
 }
 
 impl Hook {
@@ -55,17 +65,17 @@ impl Hook {
         })?;
         let event: Event = serde_json::from_value(read_json(Path::new("-"))?)
             .map_err(|error| Failure::invalid("invalid_request", format!("this is no hook event: {error}")))?;
-        let is_before = event.hook_event_name == "PreToolUse";
+        let before = ["PreToolUse", "PreSkillShellCommand"].into_iter().find(|name| *name == event.hook_event_name);
         let client = target.agent(Lifetime::Short)?;
-        let is_ours = event.tool_name.as_ref().is_some_and(|tool| tool.starts_with(&format!("mcp__{server}__")));
         let answer = match &*event.hook_event_name {
-            "PreToolUse" if !is_ours => {
+            _ if event.is_served_by(&server) => standing(&client).await?,
+            _ if before.is_some() => {
                 client.answer(gate(event)?, &Patience { most: Some(wait), on_hold: &|_| {} }).await
             }
-            "PostToolUse" | "PostToolUseFailure" if !is_ours => report(&client, event).await?,
+            "PostToolUse" | "PostToolUseFailure" => report(&client, event).await?,
             _ => standing(&client).await?,
         };
-        respond(&answer, is_before)
+        respond(&answer, before)
     }
 }
 
@@ -109,13 +119,13 @@ async fn standing(client: &Client) -> Result<Answer, Failure> {
 }
 
 /// Stays silent on a call in scope: saying `allow` would skip the user's own prompt.
-fn respond(answer: &Answer, is_before: bool) -> Result<u8, Failure> {
+fn respond(answer: &Answer, before: Option<&str>) -> Result<u8, Failure> {
     let halted = Answer::halted(None);
     let reason = format!("Remit: {}", answer.explanation().or(halted.explanation()).unwrap_or_default());
     let mut response = json!({});
-    if is_before {
+    if let Some(event) = before {
         response["hookSpecificOutput"] =
-            json!({"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason});
+            json!({"hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": reason});
     }
     if answer.halted == Some(true) {
         // Only a hook that exits with 0 is read, and only what is read can stop the agent.

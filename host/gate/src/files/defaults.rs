@@ -77,6 +77,8 @@ const RUNTIME_FILES: &[&str] = &[
     "usr/share/lib/zoneinfo",
     "usr/lib/zoneinfo",
     "share/zoneinfo",
+    "system/usr/share/zoneinfo",
+    "data/misc/zoneinfo",
     "usr/local/lib/python3*",
     "usr/lib/python3*",
     "lib/python3*",
