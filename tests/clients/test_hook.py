@@ -140,6 +140,13 @@ def test_a_violation_stops_the_agent_until_a_person_resumes(world, claude, tool,
     assert_silent(claude.before("TaskList", {}))
 
 
+def test_saved_results_can_be_read_back_once_their_folder_is_granted(world, claude):
+    saved = world.folder.parent / ".claude/projects/my-project"
+    world.contract.write_text(world.contract.read_text().replace('read = ["."]', f'read = [".", "{saved}"]', 1))
+    assert_silent(claude.before("Read", {"file_path": f"{saved}/session/tool-results/b1.txt"}))
+    assert_stopped(claude.before("Read", {"file_path": f"{saved.parent}/other-project/session.jsonl"}))
+
+
 def test_relative_paths_start_where_the_agent_stands(world, claude):
     claude.cwd = world.folder / "docs"
     assert_silent(claude.before("Read", {"file_path": "../private.txt"}))

@@ -37,10 +37,8 @@ def connect(world, transport, revision):
             else:
                 server = StdioServerParameters(command="host", args=["mcp"], cwd=world.folder, env=world.env)
                 auth = None
-                # A client that is kept waiting for the compiler takes the server for an old one.
-                world.host("tools")
             mode = "auto" if revision == "2026-07-28" else "legacy"
-            async with Client(server, auth=auth, mode=mode, read_timeout_seconds=180) as client:
+            async with Client(server, auth=auth, mode=mode, read_timeout_seconds=120) as client:
                 assert client.protocol_version == revision
                 yield client
 

@@ -1,7 +1,5 @@
 """What the service publishes, as read by the tools that consume it."""
 
-import json
-
 import httpx2
 import pytest
 from jsonschema import Draft202012Validator
@@ -13,7 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 def service(world):
     with world.serve() as url:
         headers = {"Authorization": f"Bearer {world.person('token', '--operator')}"}
-        with httpx2.Client(base_url=url, headers=headers, timeout=180, trust_env=False) as client:
+        with httpx2.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as client:
             yield client
 
 
@@ -32,7 +30,7 @@ def test_the_openapi_description_is_valid_and_fits_real_exchanges(service):
         answer = service.post("/v1/call", json=request).raise_for_status().json()
         assert answer["status"] == status
         check(answer, operation["responses"]["200"])
-    malformed = service.post("/v1/call", content=json.dumps({"tol": "jq"}))
+    malformed = service.post("/v1/call", json={"tol": "jq"})
     assert malformed.status_code == 400
     check(malformed.json(), operation["responses"]["default"])
 

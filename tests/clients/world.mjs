@@ -62,9 +62,9 @@ export class World {
     return this.#run(BINARY, words);
   }
 
-  /** Runs a command at a terminal, and answers yes. */
+  /** Runs a command at a terminal, answers yes, and gives all that the terminal showed. */
   person(...words) {
-    this.#run("script", ["-qec", [BINARY, ...words].map((word) => `'${word}'`).join(" "), "/dev/null"], "y\n");
+    return this.#run("script", ["-qec", [BINARY, ...words].map((word) => `'${word}'`).join(" "), "/dev/null"], "y\n");
   }
 
   events(kind) {
