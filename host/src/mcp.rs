@@ -17,8 +17,10 @@ use crate::client::{Client, Patience};
 use crate::web::Admitted;
 use crate::{Answer, Listed, Status};
 
+mod http;
 mod stdio;
 
+pub(crate) use http::route;
 pub(crate) use stdio::serve_stdio;
 
 const PROPOSE_PLAN: &str = "remit_propose_plan";
@@ -29,14 +31,17 @@ const INSTRUCTIONS: &str = "These tools run under a contract written for one tas
     tool's scope. Stay inside it: a call outside is blocked and usually halts the task until a person has looked. If a \
     result says that the task is halted or that a person must decide, stop and tell the user.";
 
-/// Without a client of its own, it takes each request's from the service.
-#[derive(Clone)]
-pub(crate) struct Server(pub Option<Client>);
+#[derive(Clone, Default)]
+struct Server {
+    /// Without one, each request's is taken from the service.
+    client: Option<Client>,
+    calls: http::Calls,
+}
 
 impl Server {
     fn client(&self, context: &RequestContext<RoleServer>) -> Result<Client, ErrorData> {
         let admitted = || context.extensions.get::<axum::http::request::Parts>()?.extensions.get::<Admitted>();
-        let client = self.0.clone().or_else(|| admitted().map(Admitted::agent));
+        let client = self.client.clone().or_else(|| admitted().map(Admitted::agent));
         client.ok_or_else(|| ErrorData::internal_error("the request was not authenticated", None))
     }
 }
@@ -69,7 +74,7 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let client = self.client(&context)?;
+        let (client, _listed) = (self.client(&context)?, self.calls.list(&context));
         let held = Mutex::new(None);
         let on_hold = |answer: &Answer| *held.lock().unwrap_or_else(PoisonError::into_inner) = answer.approval.clone();
         let patience = Patience { most: None, on_hold: &on_hold };

@@ -10,8 +10,6 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::serve::ListenerExt;
 use axum::{Json, Router, middleware};
-use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
-use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::net::TcpListener;
 
 use crate::api::{Endpoint, Visitor, each_endpoint};
@@ -48,11 +46,7 @@ pub(crate) async fn serve(
     let host = service.host.clone();
     let web = Arc::new(Web { service: Arc::new(service), names, capacity: Capacity::default() });
 
-    // No sessions, so that any replica can answer any request. The guard has checked Host and Origin.
-    let config = StreamableHttpServerConfig::default().with_legacy_session_mode(false).with_json_response(true);
-    let config = config.disable_allowed_hosts().disable_allowed_origins().with_max_request_body_bytes(ARGUMENT_BYTES);
-    let mcp = StreamableHttpService::new(|| Ok(mcp::Server(None)), Arc::new(NeverSessionManager::default()), config);
-    let mut routes = Routes(Router::new().route_service("/mcp", mcp).route("/metrics", get(metrics::page)));
+    let mut routes = Routes(Router::new().route("/mcp", mcp::route()).route("/metrics", get(metrics::page)));
     each_endpoint(&mut routes);
     let router = (routes.0.route_layer(middleware::from_fn_with_state(web.clone(), guard::admit)))
         .route("/health", get(health))

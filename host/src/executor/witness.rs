@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use remit_gate::{Call, Source};
+use remit_gate::{Call, Source, visible};
 use remit_ledger::Witness;
 use serde_json::Value;
 use similar::TextDiff;
@@ -49,7 +49,8 @@ impl Witness for Catalog {
             _ => return None,
         };
         let diff = TextDiff::configure().timeout(Duration::from_millis(200)).diff_lines(&before, &after);
-        Some(diff.unified_diff().header(&path.spelled, &path.spelled).to_string())
+        let name = visible(&path.spelled);
+        Some(diff.unified_diff().header(&name, &name).to_string())
     }
 }
 

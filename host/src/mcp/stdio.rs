@@ -25,7 +25,7 @@ pub(crate) async fn serve_stdio(client: Client) -> Result<(), Failure> {
         None => Box::new(tokio::io::stdout()),
     };
     let transport = AsyncRwTransport::new_server(reader, writer).with_max_line_length(ARGUMENT_BYTES);
-    match Server(Some(client)).serve(transport).await {
+    match (Server { client: Some(client), ..Server::default() }).serve(transport).await {
         Ok(running) => running.waiting().await.map(drop).map_err(|error| Failure::error("system", error)),
         Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => {

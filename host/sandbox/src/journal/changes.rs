@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -138,8 +138,10 @@ impl Changes {
         let end = start.saturating_add(bytes.len() as u64);
         self.grow(index, end)?;
         self.save(index, file, start..end.min(length))?;
-        let written = file.write_all_at(bytes, start);
+        let written = if offset.is_some() { file.write_all_at(bytes, start) } else { append(file, bytes) };
         self.leave(index, file)?;
+        let edit = &mut self.edits[index];
+        edit.foreign |= written.is_ok() && edit.stamp.is_some_and(|left| left.length != end.max(length));
         Ok(written?)
     }
 
@@ -309,6 +311,14 @@ impl Changes {
         }
         Ok(())
     }
+}
+
+/// The kernel finds the end, so that what another program appends meanwhile is not overwritten.
+fn append(mut file: &File, bytes: &[u8]) -> io::Result<()> {
+    fs::fcntl_setfl(file, OFlags::APPEND)?;
+    let written = file.write_all(bytes);
+    fs::fcntl_setfl(file, OFlags::empty())?;
+    written
 }
 
 #[allow(clippy::unnecessary_cast, reason = "the field's type differs between platforms")]
