@@ -19,7 +19,7 @@ const EXCUSED = [
   [/^logging-|-with-logging /, "Remit offers no logging"],
   [/^tools-call-(image|audio|embedded-resource|mixed-content) /, "a tool's output is JSON"],
   [/sampling|elicitation|^input-required-/, "Remit asks a client for nothing, since its answer is no person's"],
-  [/^server-(session-lifecycle|sse-polling|sse-multiple-streams 2025)/, "Remit keeps no sessions"],
+  [/^server-sse-polling /, "Remit stores no sessions, so it has no stream to resume"],
   [/^http-custom-header-/, "no bundled tool mirrors an argument in a header"],
   [/^json-schema-2020-12 /, "it needs a tool whose schema has a $ref, and Remit's schemas have none"],
 ];
