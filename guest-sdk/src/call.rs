@@ -72,11 +72,21 @@ pub fn answer<O: Outcome>(outcome: O) -> Result<String, String> {
 type Call = fn(&str) -> Result<String, String>;
 
 /// Runs the tool of that name.
-pub fn dispatch(tools: &[(&str, Call)], name: &str, args: &str) -> Result<String, String> {
-    match tools.iter().find(|(known, _)| *known == name) {
-        Some((_, call)) => call(args),
+pub fn dispatch(tools: &[(&Manifest, Call)], name: &str, args: &str) -> Result<String, String> {
+    match tools.iter().find(|(manifest, _)| manifest.name == name) {
+        Some((manifest, call)) => {
+            // Without a working directory of its own, the host could not tell the tool's `tmp/a` from `/tmp/a`.
+            if cfg!(target_family = "wasm")
+                && (manifest.needs.read || manifest.needs.write)
+                && let Ok(folder) = std::fs::read_link("/.remit-folder")
+            {
+                std::env::set_current_dir(folder)
+                    .map_err(|error| format!("cannot enter the contract's folder: {error}"))?;
+            }
+            call(args)
+        }
         None => {
-            let names: Vec<_> = tools.iter().map(|(name, _)| *name).collect();
+            let names: Vec<_> = tools.iter().map(|(manifest, _)| manifest.name).collect();
             Err(format!("this component has no tool `{name}`; it has {}", names.join(", ")))
         }
     }

@@ -79,7 +79,7 @@ macro_rules! export {
 
             #[allow(dead_code)]
             fn __remit_call(name: &str, args: &str) -> ::core::result::Result<String, String> {
-                $crate::__private::dispatch(&[$((<$tool>::MANIFEST.name, <$tool>::call)),+], name, args)
+                $crate::__private::dispatch(&[$((&<$tool>::MANIFEST, <$tool>::call)),+], name, args)
             }
 
             #[cfg(target_family = "wasm")]

@@ -99,6 +99,6 @@ fn errors_name_their_cause() {
     assert_eq!(halve::call(r#"{"number": 3}"#).unwrap_err(), "odd");
     assert!(echo::call(r#"{"query": {"order": "up"}}"#).unwrap_err().contains("query.order: unknown variant `up`"));
     assert!(halve::call(r#"{"number": 2, "twice": true}"#).unwrap_err().contains("unknown field `twice`"));
-    let unknown = remit_guest::__private::dispatch(&[("halve", halve::call)], "double", "{}");
+    let unknown = remit_guest::__private::dispatch(&[(&halve::MANIFEST, halve::call)], "double", "{}");
     assert_eq!(unknown.unwrap_err(), "this component has no tool `double`; it has halve");
 }

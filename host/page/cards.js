@@ -52,7 +52,7 @@ export function approvalCard(task, { id, plan, time, steps }) {
  * @param {number} number
  * @param {HTMLInputElement | undefined} choice
  */
-function step({ tool, runs, effect, args, asks, origins, diff: change }, number, choice) {
+function step({ tool, runs, effect, args, cwd, asks, origins, diff: change }, number, choice) {
   const name = el("code", "tool", tool);
   const runner = el("span", "runs", runs.replace(/(sha256:\w{12})\w+/, "$1…"));
   runner.title = runs;
@@ -70,6 +70,7 @@ function step({ tool, runs, effect, args, asks, origins, diff: change }, number,
     fields(change ? { path } : args),
     change && diff(change),
     change && Object.keys(others).length > 0 && el("details", "", el("summary", "", "Other arguments"), fields(others)),
+    cwd && el("p", "ask", "Runs in ", el("code", "", cwd)),
     ...origins.map(provenance),
     ...asks.map(({ rule, message }) => el("p", "ask", "Held by ", el("code", "", rule), `: ${message}`)),
   );

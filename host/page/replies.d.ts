@@ -62,6 +62,7 @@ interface Step {
   runs: string;
   effect: "read" | "write" | "irreversible";
   args: Record<string, unknown>;
+  cwd: string | null;
   asks: { rule: string; message: string }[];
   origins: Provenance[];
   diff: string | null;

@@ -53,8 +53,15 @@ pub(crate) struct Scope {
 #[derive(Clone)]
 pub(crate) enum Tasks {
     Local(Executor),
-    /// With the task that the token or the request names.
-    Served(Arc<Service>, Option<String>),
+    Served(Arc<Service>, Bearer),
+}
+
+/// The sender of a request to the service.
+#[derive(Clone)]
+pub(crate) struct Bearer {
+    pub token: Arc<str>,
+    /// The task that the token or the request names.
+    pub task: Option<String>,
 }
 
 impl Scope {
@@ -68,7 +75,7 @@ impl Scope {
     fn executor(&self) -> Result<Executor, Failure> {
         match &self.tasks {
             Tasks::Local(executor) => Ok(executor.clone()),
-            Tasks::Served(service, task) => service.executor(task.as_deref()),
+            Tasks::Served(service, bearer) => service.executor(bearer.task.as_deref()),
         }
     }
 
@@ -77,7 +84,7 @@ impl Scope {
     }
 
     fn operator(&self) -> Result<Operator, Failure> {
-        Operator::new(&self.executor()?, self.person()?)
+        Operator::of(&self.executor()?, self.person()?)
     }
 }
 

@@ -4,15 +4,16 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use remit_gate::{Access, Contract, ContractError, Grant, Rules, Source, ToolEntry, ToolFacts};
+use remit_gate::{Contract, ContractError, Rules, Source, ToolEntry, ToolFacts};
 use remit_ledger::Task;
-use remit_sandbox::{Function, LoadError, Network, Program};
+use remit_sandbox::{Function, LoadError, Network, Program, Resolved};
 
 use crate::bundled::{self, Bundle};
 use crate::{Failure, Host, oci};
 
 mod deny_all;
 mod origin;
+mod places;
 mod reserved;
 mod secrets;
 mod watch;
@@ -39,7 +40,7 @@ struct Loader<'a> {
     text: &'a Text,
     watched: Watched,
     programs: HashMap<PathBuf, Arc<Program>>,
-    grants: HashMap<String, Grant>,
+    places: HashMap<PathBuf, Resolved>,
 }
 
 impl Catalog {
@@ -66,13 +67,15 @@ impl Catalog {
 
     fn bind(host: &Host, text: Text, watched: Watched) -> Result<Self, Failure> {
         let contract = Contract::parse(&text.text, text.format).map_err(|error| text.failure(error))?;
-        let mut loader = Loader { host, text: &text, watched, programs: HashMap::new(), grants: HashMap::new() };
+        let mut loader = Loader { host, text: &text, watched, programs: HashMap::new(), places: HashMap::new() };
         let (mut facts, mut functions) = (BTreeMap::new(), HashMap::new());
         for (name, entry) in &contract.tools {
             let found = loader.function(name, entry)?;
             let manifest = found.as_ref().map(|(_, function)| function.manifest.clone());
             let digest = found.as_ref().map(|(program, _)| program.source().interface.digest.clone());
-            facts.insert(name.clone(), ToolFacts { manifest, digest, grants: loader.grants(name, entry)? });
+            let grants = loader.grants(name, entry)?;
+            let hidden_behind_links = loader.hidden_behind_links(entry, &grants);
+            facts.insert(name.clone(), ToolFacts { manifest, digest, grants, hidden_behind_links });
             functions.extend(found.map(|found| (name.clone(), found)));
         }
         let mut watched = loader.watched;
@@ -98,6 +101,13 @@ impl Catalog {
     /// `None` for an external or unknown tool.
     pub fn function(&self, tool: &str) -> Option<&(Arc<Program>, Function)> {
         self.functions.get(tool)
+    }
+
+    /// The name of the bundled function that `tool` is, if it is one.
+    pub fn bundled(&self, tool: &str) -> Option<&str> {
+        let (_, function) =
+            self.function(tool).filter(|_| self.rules.contract().tools[tool].source == Source::Bundled)?;
+        Some(&function.manifest.name)
     }
 
     pub fn text(&self) -> &Text {
@@ -173,26 +183,5 @@ impl Loader<'_> {
             self.programs.insert(key.into(), program);
         }
         Ok(self.programs[key].clone())
-    }
-
-    fn grants(&mut self, name: &str, entry: &ToolEntry) -> Result<Vec<(Grant, Access)>, Failure> {
-        let mut grants = Vec::new();
-        for (key, list, access) in [("read", &entry.read, Access::Read), ("write", &entry.write, Access::Write)] {
-            for spelled in list {
-                let unusable = |error| {
-                    let message = format!("cannot follow {spelled:?}: {error}");
-                    self.text.failure(ContractError::at(format!("tools.{name}.{key}"), message, "correct the path"))
-                };
-                if !self.grants.contains_key(spelled) {
-                    self.watched.place(&self.text.folder.join(spelled));
-                    let resolved = remit_sandbox::resolve(&self.text.folder, Path::new(spelled)).map_err(unusable)?;
-                    let links = resolved.links.iter().chain(&self.text.links);
-                    let way = links.flat_map(|link| link.ancestors()).map(Path::to_owned).collect();
-                    self.grants.insert(spelled.clone(), Grant { spelled: spelled.clone(), real: resolved.real, way });
-                }
-                grants.push((self.grants[spelled].clone(), access));
-            }
-        }
-        Ok(grants)
     }
 }

@@ -19,6 +19,7 @@ mod serve;
 mod show;
 mod signals;
 mod start;
+mod supervise;
 mod terminal;
 mod tool;
 
@@ -83,6 +84,8 @@ enum Command {
     Compile,
     #[command(name = "__courier", hide = true)]
     Courier { name: String },
+    #[command(name = "__warden", hide = true)]
+    Warden { group: i32 },
 }
 
 /// The whole of the `host` binary.
@@ -112,7 +115,7 @@ pub fn main() -> ExitCode {
 fn usage(error: &clap::Error) -> u8 {
     let _ = error.print();
     if error.use_stderr()
-        && std::env::args_os().skip(1).take(3).any(|word| word == "invoke" || word == "gate" || word == "plan")
+        && std::env::args_os().skip(1).take(5).any(|word| word == "invoke" || word == "gate" || word == "plan")
     {
         let message = error.to_string();
         let message = message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
@@ -155,6 +158,7 @@ async fn dispatch(target: &Target, command: Command) -> Result<u8, Failure> {
         }
         Command::Courier { name } => courier::deliver(&*open_host(Lifetime::Short)?, &name).await.map(|()| 0),
         Command::Compile => Ok(compile::run()),
+        Command::Warden { group } => Ok(supervise::ward(group)),
     }
 }
 

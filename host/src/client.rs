@@ -9,6 +9,9 @@ use crate::api::agent::{RunStep, Wait};
 use crate::api::{Endpoint, Scope, Tasks};
 use crate::{Answer, Failure, Status};
 
+/// For a reply that waits for no call and no person. Verifying a long chain takes the longest.
+const PATIENCE: Duration = Duration::from_secs(300);
+
 #[derive(Clone)]
 pub(crate) enum Client {
     Local(Scope),
@@ -71,18 +74,30 @@ impl Client {
                 Ok(_) => return answer,
                 Err(failure) => return failure.into(),
             }
+            if let Err(failure) = self.check_token() {
+                return failure.into();
+            }
         }
     }
 
     /// Runs a plan's steps until one is not `ok`, and gives the status of the last.
     pub async fn run_plan(&self, plan: &str, mut each: impl FnMut(Answer)) -> Status {
         loop {
-            let answer = self.send(RunStep { plan: plan.into() }).await.unwrap_or_else(Answer::from);
+            let step = async { self.check_token().map(|()| self.send(RunStep { plan: plan.into() }))?.await };
+            let answer = step.await.unwrap_or_else(Answer::from);
             let (status, has_more) = (answer.status, answer.steps.is_some());
             each(answer);
             if !has_more {
                 return status;
             }
+        }
+    }
+
+    /// One MCP request to the service can outlast its token.
+    fn check_token(&self) -> Result<(), Failure> {
+        match self {
+            Self::Local(Scope { tasks: Tasks::Served(service, bearer), .. }) => service.token(&bearer.token).map(drop),
+            _ => Ok(()),
         }
     }
 }
@@ -105,7 +120,8 @@ impl Remote {
                 let text = |value: Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
                 let fields = fields.into_iter().filter(|(_, value)| !value.is_null());
                 url.query_pairs_mut().extend_pairs(fields.map(|(name, value)| (name, text(value))));
-                self.http.get(url)
+                let get = self.http.get(url);
+                if E::PATH == Wait::PATH { get } else { get.timeout(PATIENCE) }
             } else {
                 self.http.post(url).json(request)
             };
@@ -128,6 +144,7 @@ pub(crate) fn http_client(url: &Url) -> Result<reqwest::Client, Failure> {
     let builder = reqwest::Client::builder()
         .tls_backend_preconfigured(remit_sandbox::tls(is_secure, None)?)
         .redirect(reqwest::redirect::Policy::none())
+        .tcp_keepalive(Duration::from_secs(15))
         .connect_timeout(Duration::from_secs(10));
     if is_secure { builder } else { builder.no_proxy() }.build().map_err(|error| Failure::error("system", error))
 }

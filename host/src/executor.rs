@@ -94,7 +94,16 @@ impl Executor {
     /// The task's name, even if its contract does not load.
     pub(crate) fn task(&self) -> Result<String, Failure> {
         let known = self.0.catalog.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        known.map_or_else(|| self.0.origin.task(), |catalog| Ok(catalog.task.name().into()))
+        let ledger = &self.0.host.ledger;
+        match (known, &self.0.origin) {
+            (Some(catalog), _) => Ok(catalog.task.name().into()),
+            (None, Origin::Registered(task))
+                if ledger.registered(task)?.is_none() && !ledger.tasks()?.contains(task) =>
+            {
+                Err(Failure::invalid("unknown_task", format!("the ledger has no task {task:?}; check its spelling")))
+            }
+            (None, origin) => origin.task(),
+        }
     }
 
     pub(crate) fn catalog(&self) -> Result<Arc<Catalog>, Failure> {
@@ -114,8 +123,11 @@ impl Executor {
     pub(crate) fn gate_from(&self, tool: &str, args: Arguments, cwd: Option<PathBuf>, tag: Option<&str>) -> Answer {
         self.answer(|catalog| {
             self.tend(catalog, false)?;
-            let (call, invalid) = arguments::prepare(catalog, tool, args, Place::External(cwd));
-            Ok(self.admit(catalog, Request { call, invalid, plan: None, tag })?.into())
+            let folder = catalog.rules.folder();
+            let cwd = cwd.map(|cwd| folder.join(cwd)).filter(|cwd| cwd.canonicalize().ok().as_deref() != Some(folder));
+            let (call, invalid) = arguments::prepare(catalog, tool, args, Place::External(cwd.clone()));
+            let cwd = cwd.as_ref().map(|cwd| cwd.to_string_lossy());
+            Ok(self.admit(catalog, Request { call, invalid, plan: None, tag, cwd: cwd.as_deref() })?.into())
         })
     }
 
@@ -152,7 +164,12 @@ impl Executor {
         }
         *tended = Some(Instant::now());
         drop(tended);
-        repair::tend(&self.0.host, &catalog.task, Some(catalog.rules.folder()))
+        repair::tend(&self.0.host, &catalog.task, Some(catalog.rules.folder())).inspect_err(|_| self.tend_next())
+    }
+
+    /// After the ledger has failed, a halt may wait to be recorded.
+    fn tend_next(&self) {
+        *self.0.tended.lock().unwrap_or_else(PoisonError::into_inner) = None;
     }
 
     /// Most calls end within their first turn, on the caller's thread. Any other moves to a task of its own, which

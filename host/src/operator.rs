@@ -5,7 +5,7 @@ use std::sync::Arc;
 use remit_ledger::{Resumption, Started, Status, Task};
 
 use crate::catalog::Catalog;
-use crate::{Answer, Executor, Failure, Host, courier, repair};
+use crate::{Answer, Executor, Failure, Host, Origin, courier, repair};
 
 mod prune;
 mod undo;
@@ -22,8 +22,13 @@ pub struct Operator {
 }
 
 impl Operator {
-    /// The operator of `executor`'s task. The ledger will name them `by`.
-    pub fn new(executor: &Executor, by: &str) -> Result<Self, Failure> {
+    /// The operator of the task whose contract is at `origin`. The ledger will name them `by`.
+    pub fn new(host: Arc<Host>, origin: Origin, by: &str) -> Result<Self, Failure> {
+        Self::of(&Executor::new(host, origin), by)
+    }
+
+    /// Not public, so that code which is handed an executor cannot make an operator of it.
+    pub(crate) fn of(executor: &Executor, by: &str) -> Result<Self, Failure> {
         let catalog = executor.catalog();
         let task = executor.task()?;
         let host = executor.host().clone();

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use remit_gate::Format;
+use remit_ledger::Token;
 
 use crate::catalog::{Catalog, Text};
 use crate::web::Metrics;
@@ -45,6 +46,20 @@ impl Service {
         let catalog = Catalog::of_text(&self.host, text)?;
         self.host.ledger.register(catalog.task.name(), &catalog.text().registered())?;
         Ok((catalog.task.name().into(), catalog.rules.describe()))
+    }
+
+    /// What `secret` allows.
+    pub fn token(&self, secret: &str) -> Result<Token, Failure> {
+        let unknown =
+            || Failure::invalid("unauthorized", "the token is missing, wrong or revoked; ask a person for one");
+        self.host.ledger.token(secret)?.ok_or_else(unknown)
+    }
+
+    /// Forgets the contract of `task`, and revokes its agents' tokens.
+    pub fn unregister(&self, task: &str) -> Result<(), Failure> {
+        self.host.ledger.unregister(task)?;
+        self.executors.lock().unwrap_or_else(PoisonError::into_inner).remove(task);
+        Ok(())
     }
 
     /// The executor of `task`, or of the only one.

@@ -8,22 +8,24 @@ use axum::extract::{Extension, Query, Request, State};
 use axum::http::{StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use axum::serve::ListenerExt;
 use axum::{Json, Router, middleware};
 use tokio::net::TcpListener;
+use tokio::runtime::Handle;
 
 use crate::api::{Endpoint, Visitor, each_endpoint};
 use crate::executor::ARGUMENT_BYTES;
 use crate::service::Service;
 use crate::{Failure, Status, mcp, repair};
 
+mod capacity;
+mod connections;
 mod guard;
 mod metrics;
 mod openapi;
 mod page;
 
+use capacity::Capacity;
 pub(crate) use guard::Admitted;
-use guard::Capacity;
 pub(crate) use metrics::Metrics;
 
 /// How often every task is looked over for dead replicas' calls and waiting alerts.
@@ -66,20 +68,14 @@ pub(crate) async fn serve(
             std::thread::sleep(ROUNDS);
         }
     })?;
-    let closing = host.closing.clone();
-    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    let served = axum::serve(listener, router).with_graceful_shutdown(async move {
-        stop.await;
-        closing.cancel();
-    });
     // A client that never finishes its request must not keep the service from stopping.
     let drained = async {
-        host.closing.cancelled().await;
+        stop.await;
         host.close(false).await;
         tokio::time::sleep(Duration::from_secs(3)).await;
     };
     tokio::select! {
-        served = served.into_future() => served?,
+        () = connections::serve(listener, router, host.closing.clone()) => {}
         () = drained => {}
     }
     host.close(false).await;
@@ -99,7 +95,13 @@ async fn handle<E: Endpoint>(Extension(admitted): Extension<Admitted>, request: 
     let reply = async {
         let client = if E::IS_FOR_AGENTS { admitted.agent() } else { admitted.operator()? };
         let (head, body) = request.into_parts();
-        client.send::<E>(if E::IS_GET { from_query(&head.uri)? } else { from_body(body).await? }).await
+        let request: E = if E::IS_GET { from_query(&head.uri)? } else { from_body(body).await? };
+        if E::IS_FOR_AGENTS {
+            return client.send(request).await;
+        }
+        // Verifying, pruning and undoing can take minutes, and must not hold up calls.
+        let served = tokio::task::spawn_blocking(move || Handle::current().block_on(client.send(request)));
+        served.await.map_err(|error| Failure::error("system", error))?
     };
     reply.await.map_or_else(refusal, |reply| Json(reply).into_response())
 }
@@ -111,8 +113,7 @@ fn from_query<E: Endpoint>(uri: &Uri) -> Result<E, Failure> {
 }
 
 async fn from_body<E: Endpoint>(body: Body) -> Result<E, Failure> {
-    let read = tokio::time::timeout(Duration::from_secs(30), axum::body::to_bytes(body, ARGUMENT_BYTES)).await;
-    let bytes = read.map_err(|_| malformed("its body did not arrive in 30 s"))?.map_err(|_| guard::too_large())?;
+    let bytes = axum::body::to_bytes(body, ARGUMENT_BYTES).await.map_err(malformed)?;
     serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes }).map_err(malformed)
 }
 

@@ -108,3 +108,17 @@ fn the_prompt_shows_the_real_tool_the_rule_the_origin_and_hidden_characters() {
     }
     assert!(!prompt.contains(['\u{202e}', '\u{1b}']));
 }
+
+#[test]
+fn an_approval_holds_only_in_the_folder_that_it_showed() {
+    let world = World::new("[tools.Bash]\nsource = 'external'");
+    let hook = |cwd: &str| {
+        let input = json!({"command": "rm -r build"});
+        let event =
+            json!({"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": input, "cwd": world.path(cwd)});
+        world.write("event", event.to_string()).shell("$HOST hook claude-code --wait 0s < event").code
+    };
+    assert_eq!(hook("scratch"), 2);
+    assert!(world.person(&["approve", "a-1"]).stderr.contains("project/scratch"));
+    assert_eq!([hook(""), hook("other"), hook("scratch")], [2, 2, 0]);
+}

@@ -34,6 +34,7 @@ fn a_function_that_cannot_be_a_tool_says_why_and_hides_no_other() {
     let inspected =
         world.write("a.wasm", mirror::component()).run(&["tool", "inspect", "a.wasm", "--json"]).ok().lines().remove(0);
     assert!(inspected["skipped"][0]["name"] == "close" && inspected["functions"].as_array().unwrap().len() > 20);
+    assert!(inspected["functions"].to_string().contains("Does nothing."));
     assert!(world.invoke("close", json!({})).message().contains("resource"));
 }
 

@@ -111,7 +111,6 @@ fn ordinary_programs_are_not_halted() {
 #[test]
 fn searches_pass_over_what_is_hidden_or_leads_outside() {
     let world = furnished("[tools.grep]\nread = ['docs', 'out']\nhide = ['*.key']");
-    std::fs::remove_file(world.path("docs/alias")).unwrap();
     assert_eq!(world.invoke("grep", json!({"path": ".", "pattern": "secret"})).output()["matches"], json!([]));
     let found = world.invoke("grep", json!({"path": "docs", "pattern": "plain"}));
     assert_eq!(found.output()["matches"].as_array().unwrap().len(), 2);
@@ -142,4 +141,55 @@ fn writing_a_hard_link_leaves_its_other_name_alone() {
     world.write("other", "kept").write("out/.keep", "").shell("ln other out/a").ok();
     assert_eq!(world.rogue(&["append out/a !"]).verdict(), "ok");
     assert_eq!([world.read("out/a"), world.read("other")], ["kept!", "kept"]);
+}
+
+#[test]
+fn what_is_hidden_stays_hidden_behind_a_link() {
+    let world = World::new(
+        "on_violation = 'deny'\n[tools.rogue]\nsource = '{rogue}'\nread = ['.']
+        hide = ['docs/private/**', 'keys', '/top', '**/vault/*.txt']",
+    );
+    for file in ["site/private/a", "store/a", "top", "safe/a.txt", "dotfiles/gh/hosts.yml"] {
+        world.write(file, "secret");
+    }
+    world.write("safe/a.md", "plain").write("dotfiles/other", "plain");
+    world.link("docs", "site").link("keys", "store").link("deep/vault", "../safe").link(".config", "dotfiles");
+    for path in ["docs/private/a", "site/private/a", "store/a", "top", "deep/vault/a.txt", ".config/gh/hosts.yml"] {
+        assert_eq!(world.rogue(&[&format!("read {path}")]).verdict(), "denied path_hidden", "{path}");
+    }
+    assert_eq!(world.rogue(&["walk deep/vault", "walk .config"]).output()["result"], json!(["a.md", "other"]));
+    std::fs::remove_file(world.path("docs")).unwrap();
+    assert_eq!(world.rogue(&["read site/private/a"]).verdict(), "invalid contract_changed");
+}
+
+#[test]
+fn a_projects_own_folders_are_not_taken_for_the_systems() {
+    let world = World::new(
+        "on_violation = 'deny'\n[tools.rogue]\nsource = '{rogue}'\nwrite = ['.']
+        [tools.write_file]\nwrite = ['.']\n[tools.move_file]\nwrite = ['.']\n[tools.grep]\nread = ['.']",
+    );
+    assert_eq!(world.rogue(&["read /etc/passwd"]).verdict(), "denied path_not_granted");
+    // Its relative spelling is the absolute one of another path.
+    let twin = world.path("b").display().to_string();
+    for path in ["etc/passwd", "bin/sh", &twin[1..]] {
+        world.invoke("write_file", json!({"path": path, "content": "mine"})).output();
+        assert_eq!(world.read(path), "mine");
+    }
+    let found = world.invoke("grep", json!({"path": ".", "pattern": "mine$"}));
+    assert_eq!(found.output()["matches"].as_array().unwrap().len(), 3);
+    world.invoke("move_file", json!({"from": twin[1..], "to": twin})).output();
+    assert_eq!(world.read("b"), "mine");
+    assert_eq!(
+        world.rogue(&["read etc/passwd", "read etc/group"]).output()["result"],
+        json!(["mine", "error: NotFound"])
+    );
+}
+
+#[test]
+fn deleting_or_moving_a_link_is_judged_on_the_link() {
+    let world =
+        furnished("[tools.move_file]\nwrite = ['out']\n[tools.delete_file]\nwrite = ['out']\napproval = 'never'");
+    world.invoke("move_file", json!({"from": "out/doc", "to": "out/moved"})).output();
+    world.invoke("delete_file", json!({"path": "out/leak"})).output();
+    assert!(world.read("out/moved") == "plain" && world.read("two.txt") == "secret" && !world.has("out/leak"));
 }

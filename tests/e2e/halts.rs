@@ -110,3 +110,27 @@ fn a_halt_cancels_and_rolls_back_calls_in_other_processes() {
     assert_eq!(calls.map(|call| call.finish().answer().verdict()), ["halted task_halted"; 2]);
     assert!(!world.has("a") && !world.has("b"));
 }
+
+#[test]
+fn a_task_that_the_ledger_does_not_know_is_refused() {
+    let world = World::new("[tools.jq]");
+    world.write("kept", "").invoke("jq", json!({"filter": ".", "input": 1}));
+    for (task, command) in [("typo", "halt"), ("typo", "status"), ("../../project/kept", "status")] {
+        assert_eq!(world.run(&[command, "--task", task]).code, 2, "{command} {task}");
+    }
+    world.run(&["halt", "--task", "t"]).ok();
+    assert!(world.has("kept") && world.status()["halted"] == true);
+}
+
+#[test]
+fn a_violation_that_the_ledger_could_not_take_still_halts() {
+    let world = World::of_rogue("write = ['a']\nread = ['go']");
+    let call = world.spawn_rogue(&["write a x", "await go", "read elsewhere"]);
+    eventually(|| world.has("a"));
+    world.sql("ALTER TABLE {}events RENAME TO away");
+    world.write("go", "");
+    assert_eq!(call.finish().answer()["status"], "error");
+    world.sql("ALTER TABLE away RENAME TO {}events");
+    assert_eq!((&*world.rogue(&["write a y"]).verdict(), world.has("a")), ("halted task_halted", false));
+    assert!(world.status()["halt"].text("message").contains("elsewhere"));
+}

@@ -62,3 +62,17 @@ fn external_steps_are_used_up_through_the_gate_in_order() {
     let verdicts = [2, 1, 1, 2, 2].map(|number| gate.judge("send", json!({"n": number}))["status"].clone());
     assert_eq!(verdicts, ["invalid", "allowed", "invalid", "allowed", "invalid"]);
 }
+
+#[test]
+fn a_later_step_whose_path_now_leads_elsewhere_does_not_run() {
+    let world = World::new(&format!("{PLANNED}\n[tools.move_file]\nwrite = ['out']"));
+    world.write("out/precious", "kept").link("out/link", "precious");
+    submit(&world, &[json!({"tool": "move_file", "args": {"from": "out/link", "to": "out/new"}}), write("out/new")]);
+    let steps = world.run(&["approvals", "--json"]).lines()[0][0]["steps"].clone();
+    assert_eq!(steps[1]["diff"], Value::Null);
+    world.person(&["approve", "a-1"]);
+    assert_eq!(
+        (run(&world), world.read("out/precious")),
+        (vec!["ok".into(), "invalid plan_not_runnable".into()], "kept".into())
+    );
+}

@@ -51,6 +51,29 @@ fn an_orchestrator_registers_a_task_and_mints_and_revokes_its_token() {
     service.ask(&operator, "resume?task=job", json!({"shown": shown}));
     service.ask(&operator, "tokens/revoke", json!({"id": minted["id"]}));
     assert_eq!((&*write("b"), world.has("b")), ("invalid unauthorized", false));
+
+    let minted = service.ask(&operator, "tokens/mint?task=job", json!({}));
+    service.ask(&operator, "contracts/remove?task=job", json!({}));
+    register("b");
+    assert_eq!(service.ask(minted.text("token"), "tools", Value::Null).verdict(), "invalid unauthorized");
+}
+
+#[test]
+fn a_call_whose_token_was_revoked_while_it_waited_does_not_run() {
+    let world = World::new("[tools.delete_file]\nwrite = ['a']");
+    let (service, operator) = (world.write("a", "").serve(), world.operator_token());
+    let minted = service.ask(&operator, "tokens/mint", json!({}));
+    let params = json!({"name": "delete_file", "arguments": {"path": "a"}});
+    let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+    let call =
+        service.request(minted.text("token"), "/mcp", &call).header("accept", "application/json, text/event-stream");
+    std::thread::scope(|scope| {
+        let call = scope.spawn(|| Service::send(call));
+        eventually(|| world.status()["waiting"] == json!(["a-1"]));
+        service.ask(&operator, "tokens/revoke", json!({"id": minted["id"]}));
+        service.ask(&operator, "approve", json!({"id": "a-1"}));
+        assert!(call.join().unwrap().1.to_string().contains("unauthorized") && world.has("a"));
+    });
 }
 
 #[test]
@@ -66,7 +89,7 @@ fn a_foreign_host_or_origin_is_refused_even_with_a_token() {
 }
 
 #[test]
-fn overload_is_refused_and_leaves_room_for_the_operator() {
+fn overload_is_refused_and_leaves_room_for_other_tasks_and_the_operator() {
     let world = World::new("[tools.delete_file]\nwrite = ['a']");
     let (service, agent, operator) = (world.serve(), world.agent_token(), world.operator_token());
     assert_eq!(service.call(&agent, "delete_file", json!({"path": "a"})).text("approval"), "a-1");
@@ -76,7 +99,10 @@ fn overload_is_refused_and_leaves_room_for_the_operator() {
     );
     eventually(|| waits.iter().filter(|wait| wait.is_finished()).count() == 8);
     assert_eq!(service.ask(&agent, "tools", Value::Null).verdict(), "error overloaded");
-    assert_eq!(service.ask(&operator, "halt", json!({}))["done"], true);
+    service.ask(&operator, "contracts", json!({"contract": {"task": "other"}}));
+    let other = service.ask(&operator, "tokens/mint?task=other", json!({}));
+    assert_eq!(service.ask(other.text("token"), "tools", Value::Null)["task"], "other");
+    assert_eq!(service.ask(&operator, "halt?task=t", json!({}))["done"], true);
     eventually(|| service.ask(&agent, "halted", Value::Null)["halted"] == true);
 }
 

@@ -35,3 +35,13 @@ fn an_agent_cannot_begin_a_run() {
     }
     assert_eq!(world.status()["run"], "r-1");
 }
+
+#[test]
+fn nothing_of_the_agent_outlives_its_exit_or_its_supervisor() {
+    let world = World::new("");
+    // As above, these return only when the whole group is gone.
+    world.run(&["start", "--", "sh", "-c", "sleep 600 &"]).ok();
+    let supervisor = world.spawn(&["start", "--", "sh", "-c", "sleep 600 & sleep 1; touch ready; wait"]);
+    eventually(|| world.has("ready"));
+    assert_eq!(supervisor.kill().code, -1);
+}

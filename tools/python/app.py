@@ -76,6 +76,7 @@ class WitWorld:
         # Componentize-py needs its search path until the snapshot is taken.
         sys.argv, sys.path = ["-c"], []
         sys.modules["__main__"] = MAIN
+        os.chdir(os.readlink("/.remit-folder"))
         exit_code, trace = execute(arguments["code"])
         finish()
         output = {"stdout": OUT.text(), "stderr": ERR.text(), "exit_code": exit_code}

@@ -1,6 +1,8 @@
 //! Which files a tool may read and change. Paths arrive resolved: absolute, with no link and no `..`.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -28,9 +30,9 @@ pub struct Grant {
     pub spelled: String,
     /// Where it leads.
     pub real: PathBuf,
-    /// Every folder and link that resolving it passed through.
+    /// The links that lead there, and to the contract's folder.
     #[serde(skip)]
-    pub way: Vec<PathBuf>,
+    pub links: Vec<PathBuf>,
 }
 
 /// Paths that no grant opens.
@@ -80,13 +82,16 @@ impl FileScope {
         for pattern in hide {
             let pattern = pattern.trim_end_matches('/');
             let anywhere = if pattern.contains('/') { "" } else { "**/" };
-            let pattern = format!("{anywhere}{}", pattern.trim_start_matches("./"));
-            // Case is ignored because the file system may ignore it.
-            globs.push(GlobBuilder::new(&pattern).literal_separator(true).case_insensitive(true).build()?);
+            let whole = format!("{anywhere}{}", pattern.trim_start_matches("./"));
+            // A leading slash may also be meant as in `.gitignore`. Case is ignored because the file system may.
+            for reading in pattern.strip_prefix('/').into_iter().chain([&*whole]) {
+                globs.push(GlobBuilder::new(reading).literal_separator(true).case_insensitive(true).build()?);
+            }
         }
         let mut way: BTreeSet<_> = folder.ancestors().map(Path::to_owned).collect();
         for (grant, _) in &grants {
-            way.extend(grant.way.iter().cloned().chain(grant.real.ancestors().skip(1).map(Path::to_owned)));
+            let to_links = grant.links.iter().flat_map(|link| link.ancestors());
+            way.extend(to_links.chain(grant.real.ancestors().skip(1)).map(Path::to_owned));
         }
         Ok(Self {
             tool: tool.into(),
@@ -147,6 +152,16 @@ impl FileScope {
         self.refusal(path, access).is_none()
     }
 
+    /// Whether `path` lies in a grant, and is hidden there.
+    pub fn hides(&self, path: &Path) -> bool {
+        matches!(self.refusal(path, Access::Read), Some(Refusal::Hidden | Refusal::Credential))
+    }
+
+    /// The `hide` patterns, as they are matched.
+    pub(crate) fn hidden(&self) -> impl Iterator<Item = &str> {
+        self.hide.iter().map(Glob::glob)
+    }
+
     /// Like [`allows`](Self::allows), with the reason. `spelled` is the path as the agent or the tool gave it.
     pub fn judge(&self, spelled: &str, path: &Path, access: Access) -> Result<(), Violation> {
         self.refusal(path, access).map_or(Ok(()), |refusal| Err(self.explain(refusal, spelled, path, access)))
@@ -180,7 +195,7 @@ impl FileScope {
         let mut named_for_reading = false;
         let mut unnamed_for_writing = None;
         for (grant, may) in &self.grants {
-            let Ok(below) = path.strip_prefix(&grant.real) else { continue };
+            let Some(below) = below(path, &grant.real) else { continue };
             if self.is_hidden(grant, below, path) {
                 return Some(Refusal::Hidden);
             }
@@ -254,6 +269,15 @@ impl FileScope {
                 violation("path_read_only", key, "which is read-only because other programs run it").allowed_by(grant)
             }
         }
+    }
+}
+
+/// `strip_prefix` for resolved paths, which need no parsing.
+fn below<'a>(path: &'a Path, outer: &Path) -> Option<&'a Path> {
+    let (path, outer) = (path.as_os_str().as_bytes(), outer.as_os_str().as_bytes());
+    match path.strip_prefix(outer.strip_suffix(b"/").unwrap_or(outer))? {
+        [b'/', rest @ ..] | rest @ [] => Some(Path::new(OsStr::from_bytes(rest))),
+        _ => None,
     }
 }
 

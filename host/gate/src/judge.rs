@@ -11,8 +11,8 @@ use crate::contract::{is_tool_name, written_moment};
 use crate::network::{BadUrl, normalised};
 use crate::text::{clipped, listed, quoted};
 use crate::{
-    Approved, ArgType, Args, Ask, Budget, Call, Charge, Decision, Effect, History, Invalid, PathArg, PlanMode, Refusal,
-    Rules, Tool, Violation, tool,
+    Approved, ArgType, Args, Ask, Budget, Call, Charge, Decision, Effect, History, Invalid, Origin, PathArg, PlanMode,
+    Refusal, Rules, Tool, Violation, tool,
 };
 
 /// The right to run one call, once.
@@ -50,6 +50,8 @@ impl Permit {
     }
 }
 
+type Weighed = (Vec<Ask>, Vec<Origin>);
+
 /// What a plan's earlier steps would have been charged.
 #[derive(Default)]
 struct Planned {
@@ -69,14 +71,14 @@ impl Rules {
         }
     }
 
-    /// Judges each step as if the earlier ones had been charged. Returns what each would ask, or the index of the first
-    /// that is refused.
+    /// Judges each step as if the earlier ones had been charged. Returns what each would ask and where its values came
+    /// from, or the index of the first that is refused.
     pub fn judge_plan(
         &self,
         steps: Vec<Call>,
         history: &dyn History,
         now: i64,
-    ) -> Result<Vec<Vec<Ask>>, (usize, Refusal)> {
+    ) -> Result<Vec<Weighed>, (usize, Refusal)> {
         let mut planned = Planned::default();
         let judge_step = |(index, step)| {
             let step = Call { approved: Approved::Plan, ..step };
@@ -85,7 +87,7 @@ impl Rules {
             totals.extend(charge.totals);
             *calls += 1;
             planned.calls += 1;
-            Ok(asks)
+            Ok((asks, charge.origins))
         };
         steps.into_iter().enumerate().map(judge_step).collect()
     }

@@ -21,6 +21,8 @@ pub struct ToolFacts {
     pub digest: Option<String>,
     /// Its `read` and `write` entries, resolved.
     pub grants: Vec<(Grant, Access)>,
+    /// For each `hide` pattern that starts with a way through a link: where that leads, and the rest of the pattern.
+    pub hidden_behind_links: Vec<(PathBuf, String)>,
 }
 
 /// A contract that is ready to judge calls.
@@ -94,7 +96,7 @@ impl Rules {
 }
 
 fn bind_tool(name: &str, entry: &ToolEntry, folder: &Path, facts: ToolFacts, reserved: &Arc<Reserved>) -> Parsed<Tool> {
-    let ToolFacts { manifest, digest, grants } = facts;
+    let ToolFacts { manifest, digest, grants, hidden_behind_links } = facts;
     if manifest.is_none() != (entry.source == Source::External) {
         let fix = "give the facts of a sandboxed tool a manifest, and those of an external tool none";
         return Err(problem("the tool's manifest does not agree with its source", fix));
@@ -109,7 +111,9 @@ fn bind_tool(name: &str, entry: &ToolEntry, folder: &Path, facts: ToolFacts, res
     }
     let admits = |need| manifest.as_ref().is_none_or(|manifest| manifest.admits(need));
     let declared = admits(Need::Write).then_some(Access::Write).or(admits(Need::Read).then_some(Access::Read));
-    let files = FileScope::new(name, folder, grants, &entry.hide, reserved.clone(), declared)
+    let linked = hidden_behind_links.iter().map(|(real, rest)| globset::escape(&real.to_string_lossy()) + rest);
+    let hide: Vec<_> = entry.hide.iter().cloned().chain(linked).collect();
+    let files = FileScope::new(name, folder, grants, &hide, reserved.clone(), declared)
         .map_err(|error| problem(clipped(&error.to_string()), "write a glob such as \"**/*.key\"").under("hide"))?;
     let effect = entry.effect.unwrap_or_else(|| default_effect(entry, manifest.as_ref()));
     Ok(Tool {

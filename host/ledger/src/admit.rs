@@ -21,8 +21,8 @@ pub trait Witness {
     fn mask(&self, value: &mut Value);
     /// Differs whenever the file at `path` does.
     fn fingerprint(&self, path: &Path) -> String;
-    /// What `call` would do to its file, as a diff.
-    fn preview(&self, call: &Call) -> Option<String>;
+    /// What each of `calls` would do to its file, as a diff, if they ran in this order.
+    fn previews(&self, calls: &[&Call]) -> Vec<Option<String>>;
 }
 
 /// A call that asks to run.
@@ -35,6 +35,8 @@ pub struct Request<'a> {
     pub plan: Option<&'a str>,
     /// The caller's own name for an external call, by which it will report the result.
     pub tag: Option<&'a str>,
+    /// The folder that an external call runs in, if that is not the contract's.
+    pub cwd: Option<&'a str>,
 }
 
 /// The ledger's answer to a call or a plan, which is on record.
@@ -212,12 +214,12 @@ impl Books<'_> {
         request: Request,
         attempt: &mut Attempt,
     ) -> Result<Admission> {
-        let Request { mut call, invalid, plan, tag } = request;
+        let Request { mut call, invalid, plan, tag, cwd } = request;
         if let Some(invalid) = invalid {
             return Ok(Admission::Invalid(invalid));
         }
         let may_be_known = self.summary.has_rejections || self.summary.last_approval > 0;
-        let digest = may_be_known.then(|| call_digest(&call.tool, &call.args));
+        let digest = may_be_known.then(|| call_digest(&call, cwd));
         let mut verdict = match &digest {
             Some(digest) => self.verdict_for(witness, digest, &call, plan)?,
             None => None,
@@ -246,9 +248,9 @@ impl Books<'_> {
             }
             (_, Some(approval)) => Ok(Admission::Rejected(approval)),
             (Decision::Hold(asks, origins), None) => {
-                let digest = digest.unwrap_or_else(|| call_digest(&again.tool, &again.args));
+                let digest = digest.unwrap_or_else(|| call_digest(&again, cwd));
                 attempt.origins.clone_from(&origins);
-                self.hold(rules, witness, digest, vec![(again, asks, origins)], false)
+                self.hold(rules, witness, digest, vec![Asked { call: again, cwd, asks, origins }], false)
             }
             (Decision::Allow(permit, charge), None) => {
                 if let Some(halt) = self.check_unreported(witness, &permit)? {
@@ -310,4 +312,9 @@ pub(crate) fn refused(refusal: Refusal, call: &str) -> Admission {
 }
 
 /// A call with what the gate would ask about it, and where its values came from.
-pub(crate) type Asked = (Call, Vec<Ask>, Vec<Origin>);
+pub(crate) struct Asked<'a> {
+    pub call: Call,
+    pub cwd: Option<&'a str>,
+    pub asks: Vec<Ask>,
+    pub origins: Vec<Origin>,
+}

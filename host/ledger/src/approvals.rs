@@ -1,9 +1,9 @@
 //! Calls and plans that wait for a person, and what the person said.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use remit_gate::{Access, Approved, Args, Ask, Call, Effect, Invalid, Origin, Permit, Rules};
+use remit_gate::{Access, Approved, Ask, Call, Effect, Invalid, Origin, Permit, Rules};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -38,6 +38,8 @@ pub struct Step {
     pub effect: Effect,
     /// All of its arguments.
     pub args: Value,
+    /// The folder that it runs in, if that is not the contract's.
+    pub cwd: Option<String>,
     /// The rules that hold it.
     pub asks: Vec<Ask>,
     /// The earlier calls that its values came from.
@@ -71,6 +73,9 @@ pub(crate) struct Verdict {
     pub has_begun: bool,
     /// The sandboxed step that is under way.
     pub running: Option<String>,
+    /// By index, where each step's paths led when the person was asked.
+    #[serde(default)]
+    pub reals: Vec<Vec<PathBuf>>,
     /// The fingerprints of the files that the person is shown.
     pub files: BTreeMap<PathBuf, String>,
 }
@@ -87,8 +92,8 @@ impl Verdict {
     /// Once a plan has begun, its own steps may have changed files, so only those of `call` are compared.
     fn is_stale(&self, witness: &dyn Witness, call: Option<&Call>) -> bool {
         let is_named = |path: &PathBuf| call.is_some_and(|call| call.paths.iter().any(|named| named.real == *path));
-        let is_moved = || call.is_some_and(|call| call.paths.iter().any(|named| !self.files.contains_key(&named.real)));
-        (!self.has_begun && is_moved())
+        let shown = self.steps.first().and_then(|(index, _)| self.reals.get(*index));
+        call.is_some_and(|call| shown != Some(&reals(call)))
             || self
                 .files
                 .iter()
@@ -96,12 +101,18 @@ impl Verdict {
     }
 }
 
-/// The same for the same call, whatever the order of its arguments.
-pub(crate) fn call_digest(tool: &str, args: &Args) -> String {
-    let mut args =
-        Value::from_iter(args.iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name, value.clone())));
+fn reals(call: &Call) -> Vec<PathBuf> {
+    let mut reals: Vec<_> = call.paths.iter().map(|path| path.real.clone()).collect();
+    reals.sort();
+    reals
+}
+
+/// The same for the same call in the same folder, whatever the order of its arguments.
+pub(crate) fn call_digest(call: &Call, cwd: Option<&str>) -> String {
+    let given = call.args.iter().filter(|(_, value)| !value.is_null());
+    let mut args = Value::from_iter(given.map(|(name, value)| (name, value.clone())));
     args.sort_all_objects();
-    sha256(&[tool, "\n", &args.to_string()])
+    sha256(&[&call.tool, "\n", &args.to_string(), cwd.unwrap_or_default()])
 }
 
 impl Task {
@@ -236,7 +247,7 @@ impl Books<'_> {
         steps: Vec<Asked>,
         plan: bool,
     ) -> Result<Admission> {
-        let mut asks: Vec<_> = steps.iter().flat_map(|(_, asks, _)| asks).take(MOST_WAITING).cloned().collect();
+        let mut asks: Vec<_> = steps.iter().flat_map(|asked| &asked.asks).take(MOST_WAITING).cloned().collect();
         asks.iter_mut().for_each(|ask| ask.message = masked(witness, &ask.message));
         if let Some(Verdict { id, .. }) = self.get(kind::VERDICT, &digest)? {
             return Ok(Admission::Held(Waiting { id, asks, is_new: false }));
@@ -247,18 +258,21 @@ impl Books<'_> {
         }
         self.summary.last_approval += 1;
         let id = format!("a-{}", self.summary.last_approval);
-        let paths = steps.iter().flat_map(|(call, ..)| &call.paths);
+        let calls: Vec<_> = steps.iter().map(|asked| &asked.call).collect();
+        let paths: BTreeSet<_> = calls.iter().flat_map(|call| &call.paths).map(|path| &path.real).collect();
         let verdict = Verdict {
             id: id.clone(),
             digest: digest.clone(),
             is_plan: plan,
             by: None,
-            steps: steps.iter().map(|(call, ..)| call_digest(&call.tool, &call.args)).enumerate().collect(),
+            steps: steps.iter().map(|asked| call_digest(&asked.call, asked.cwd)).enumerate().collect(),
             has_begun: false,
             running: None,
-            files: paths.map(|path| (path.real.clone(), witness.fingerprint(&path.real))).collect(),
+            reals: calls.iter().map(|call| reals(call)).collect(),
+            files: paths.into_iter().map(|path| (path.clone(), witness.fingerprint(path))).collect(),
         };
-        let steps = steps.into_iter().map(|asked| step(rules, witness, asked)).collect();
+        let diffs = witness.previews(&calls);
+        let steps = steps.into_iter().zip(diffs).map(|(asked, diff)| step(rules, witness, asked, diff)).collect();
         self.put(
             kind::APPROVAL,
             &id,
@@ -297,7 +311,8 @@ impl Verdict {
     }
 }
 
-fn step(rules: &Rules, witness: &dyn Witness, (call, mut asks, origins): Asked) -> Step {
+fn step(rules: &Rules, witness: &dyn Witness, asked: Asked, diff: Option<String>) -> Step {
+    let Asked { call, cwd, mut asks, origins } = asked;
     let tool = rules.tool(&call.tool);
     let runs = match tool.map(|tool| (&tool.manifest, &tool.digest)) {
         Some((Some(manifest), Some(digest))) => format!("{} of sha256:{digest}", manifest.name),
@@ -305,6 +320,6 @@ fn step(rules: &Rules, witness: &dyn Witness, (call, mut asks, origins): Asked) 
     };
     asks.iter_mut().for_each(|ask| ask.message = masked(witness, &ask.message));
     let effect = tool.map_or(Effect::Irreversible, |tool| tool.effect);
-    let diff = witness.preview(&call).map(|diff| masked(witness, &diff));
-    Step { args: masked_args(witness, &call.args), tool: call.tool, runs, effect, asks, origins, diff }
+    let (diff, cwd) = (diff.map(|diff| masked(witness, &diff)), cwd.map(|cwd| masked(witness, cwd)));
+    Step { args: masked_args(witness, &call.args), tool: call.tool, runs, effect, cwd, asks, origins, diff }
 }

@@ -58,27 +58,41 @@ pub(crate) struct Summary {
     pub head: Head,
     /// Zero before the first.
     pub run: u64,
+    #[serde(skip_serializing_if = "is_default")]
     pub run_ended: bool,
     /// `host start` ran a command for this run.
+    #[serde(skip_serializing_if = "is_default")]
     pub launched: bool,
     /// The digest of the frozen contract.
     pub contract: String,
+    #[serde(skip_serializing_if = "is_default")]
     pub halt: Option<Halt>,
     /// Counted, so that a call under way notices a halt that has already been cleared.
+    #[serde(skip_serializing_if = "is_default")]
     pub halts: u64,
     /// When the contract was found to have expired. Until a person resumes, no clock can go back before that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expired: Option<i64>,
     pub last_call: u64,
+    #[serde(skip_serializing_if = "is_default")]
     pub last_approval: u64,
     /// Calls charged in this run, and ever.
     pub calls: (u64, u64),
     /// The approvals that wait for a person.
+    #[serde(skip_serializing_if = "is_default")]
     pub waiting: Vec<String>,
     /// The digests of the approved plans that have steps left.
+    #[serde(skip_serializing_if = "is_default")]
     pub plans: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
     pub has_rejections: bool,
+    #[serde(skip_serializing_if = "is_default")]
     pub alerts: u64,
+}
+
+/// Every transaction reads and writes the summary, so it is kept short.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 pub(crate) struct Books<'a> {

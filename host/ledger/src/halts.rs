@@ -1,10 +1,11 @@
 //! Halting a task, and a person resuming it.
 
 use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
 
 use remit_gate::{OnViolation, Rules, Violation};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::books::Books;
 use crate::{Error, Result, Task, budgets};
@@ -39,9 +40,29 @@ impl Task {
         self.write(|books| books.halt(Violation::new("halted_by_operator", "operator", message), None))
     }
 
-    /// Records a violation that the sandbox met, and gives whether the task is now halted.
+    /// Records a violation that the sandbox met, and gives whether the task is now halted. If the ledger fails, the halt
+    /// waits on this machine until [`orphans`](Self::orphans) is next asked.
     pub fn violated(&self, rules: &Rules, call: &str, violation: &Violation) -> Result<bool> {
-        self.write(|books| books.violated(rules, call, violation))
+        self.write(|books| books.violated(rules, call, violation)).inspect_err(|_| {
+            if rules.contract().on_violation == OnViolation::Halt {
+                let _ = self.leave_sign(&self.unrecorded(), &json!([call, violation]));
+            }
+        })
+    }
+
+    /// Records the halt that the ledger could not take at the time, if there is one.
+    pub(crate) fn catch_up(&self) -> Result<()> {
+        if !self.unrecorded().exists() {
+            return Ok(());
+        }
+        // A full disk may have taken only the file's name.
+        let lost =
+            Violation::new("violation", "tools", "a tool was stopped at a violation while the ledger was failing");
+        let kept = std::fs::read(self.unrecorded()).ok().and_then(|kept| serde_json::from_slice(&kept).ok());
+        let (call, cause): (Option<String>, _) = kept.unwrap_or((None, lost));
+        self.write(|books| books.halt(cause, call.as_deref()))?;
+        let _ = std::fs::remove_file(self.unrecorded());
+        Ok(())
     }
 
     /// The halt in force, and how many there have been.
@@ -110,11 +131,17 @@ impl Books<'_> {
 
     /// The file is only a sign for supervisors, so failing to write it must not fail the halt.
     pub fn match_sentinel(&self) {
-        let path = self.task.sentinel();
+        // A SQLite and a PostgreSQL ledger can share a state folder, and neither clears the other's sign.
+        let (path, machine) = (self.task.sentinel(), &self.task.ledger.owner.machine);
+        let sign = || serde_json::from_slice::<Value>(&std::fs::read(&path).ok()?).ok();
         let _ = match &self.summary.halt {
             Some(_) if path.exists() => Ok(()),
-            Some(halt) => (std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.task.ledger.sentinels))
-                .and_then(|()| std::fs::write(path, json!(halt).to_string() + "\n")),
+            Some(halt) => {
+                let mut sign = json!(halt);
+                sign["machine"] = json!(machine);
+                self.task.leave_sign(&path, &sign)
+            }
+            None if sign().is_some_and(|sign| sign["machine"].as_str().unwrap_or_default() != machine) => Ok(()),
             None => std::fs::remove_file(path),
         };
     }
@@ -138,7 +165,17 @@ impl Books<'_> {
 }
 
 impl Task {
-    pub(crate) fn sentinel(&self) -> std::path::PathBuf {
+    pub(crate) fn sentinel(&self) -> PathBuf {
         self.ledger.sentinels.join(&*self.name)
+    }
+
+    /// No task's name starts with a dot.
+    fn unrecorded(&self) -> PathBuf {
+        self.ledger.sentinels.join(format!(".{}.{}", self.name, self.ledger.owner.machine))
+    }
+
+    fn leave_sign(&self, path: &Path, content: &Value) -> std::io::Result<()> {
+        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.ledger.sentinels)?;
+        std::fs::write(path, format!("{content}\n"))
     }
 }

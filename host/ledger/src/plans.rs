@@ -3,7 +3,7 @@
 use remit_gate::{Call, Invalid, Refusal, Rules};
 use serde_json::{Value, json};
 
-use crate::admit::{Attempt, masked_args, refused};
+use crate::admit::{Asked, Attempt, masked_args, refused};
 use crate::approvals::{Verdict, call_digest};
 use crate::books::{Books, is_id, kind, sha256};
 use crate::chain::abridged;
@@ -101,7 +101,7 @@ impl Books<'_> {
         steps: Vec<Call>,
         attempt: &mut Attempt,
     ) -> Result<Admission> {
-        let digests: Vec<_> = steps.iter().map(|call| call_digest(&call.tool, &call.args)).collect();
+        let digests: Vec<_> = steps.iter().map(|call| call_digest(call, None)).collect();
         let digest = sha256(&["plan", &digests.concat()]);
         // A plan under way has spent part of its budget, and must not be judged as if it had not.
         if let Some(verdict) = self.fresh_verdict(witness, &digest, None)?.filter(|verdict| verdict.by.is_some()) {
@@ -124,8 +124,8 @@ impl Books<'_> {
                 return Ok(Admission::Rejected(approval));
             }
         }
-        let steps = steps.into_iter().zip(asks).map(|(call, asks)| (call, asks, Vec::new())).collect();
-        self.hold(rules, witness, digest, steps, true)
+        let steps = steps.into_iter().zip(asks).map(|(call, (asks, origins))| Asked { call, cwd: None, asks, origins });
+        self.hold(rules, witness, digest, steps.collect(), true)
     }
 
     /// Lets the plan with this digest go on after one of its steps, or stops it.

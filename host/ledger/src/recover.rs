@@ -23,6 +23,7 @@ pub struct Orphan {
 impl Task {
     /// What was cut off, and whether alerts wait. `is_alive` tells whether a process on this machine still runs.
     pub fn orphans(&self, is_alive: &dyn Fn(&str) -> bool) -> Result<(Vec<Orphan>, bool)> {
+        self.catch_up()?;
         let (suspects, summary) = self.read(|books| Ok((books.orphans(is_alive)?, books.summary.clone())))?;
         if suspects.is_empty() && summary.halt.is_some() == self.sentinel().exists() {
             return Ok((suspects, summary.alerts > 0));

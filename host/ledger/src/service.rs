@@ -84,6 +84,17 @@ impl Ledger {
         })
     }
 
+    /// Drops the contract of `task` and its agents' tokens. Its events and any halt stay.
+    pub fn unregister(self: &Arc<Self>, task: &str) -> Result<()> {
+        self.service().write(|books| {
+            books.sync();
+            let mut tokens = books.all::<Token>(kind::TOKEN)?;
+            tokens.retain(|(_, token)| token.task.as_deref() == Some(task));
+            tokens.iter().try_for_each(|(hash, _)| books.delete(kind::TOKEN, hash))?;
+            books.delete(kind::REGISTERED, task)
+        })
+    }
+
     /// The contract that was registered for `task`.
     pub fn registered(self: &Arc<Self>, task: &str) -> Result<Option<Registered>> {
         self.service().read(|books| if is_id(task) { books.get(kind::REGISTERED, task) } else { Ok(None) })

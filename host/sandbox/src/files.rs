@@ -87,6 +87,7 @@ pub(crate) struct Files {
     tool: Arc<Tool>,
     arguments: Vec<String>,
     walker: Walker,
+    knows_folder: bool,
     in_root: HashMap<String, bool>,
     aliases: aliases::Aliases,
     changes: SharedChanges,
@@ -95,6 +96,7 @@ pub(crate) struct Files {
     moves: Vec<(PathBuf, PathBuf)>,
     /// Cloned into each open file and listing, to count them.
     open: Arc<()>,
+    has_listed: bool,
     listed: listing::LastEntry,
     touched: Touched,
 }
@@ -105,12 +107,14 @@ impl Files {
         Self {
             arguments: permit.paths().iter().map(|path| path.spelled.clone()).collect(),
             walker: Walker::default(),
+            knows_folder: false,
             in_root: HashMap::new(),
             aliases: Default::default(),
             locks: Locks::new(place.locks.clone()),
             changes: SharedChanges(Arc::new(Mutex::new(Changes::new(place, tool.limits)))),
             moves: Vec::new(),
             open: Arc::new(()),
+            has_listed: false,
             listed: Default::default(),
             touched: Touched::default(),
             tool,
@@ -133,12 +137,11 @@ impl Files {
     }
 
     fn find(&mut self, named: Named, purpose: Purpose) -> Found {
-        let root = named.from.is_none() && self.is_absolute(named.spelled, purpose);
+        let relative = if named.from.is_some() { Some(named.spelled) } else { self.relative(named.spelled, purpose) };
         let scope = &self.tool.files;
-        let start = named.from.unwrap_or(if root { Path::new("/") } else { scope.folder() });
-        let mut found = self.walker.walk(start, named.spelled.as_ref(), named.follow, Some(scope));
-        found.from_root = root;
-        found
+        let start = named.from.unwrap_or(if relative.is_some() { scope.folder() } else { Path::new("/") });
+        let found = self.walker.walk(start, relative.unwrap_or(named.spelled).as_ref(), named.follow, Some(scope));
+        Found { from_root: relative.is_none(), ..found }
     }
 
     /// What a `stat` may learn: outside the grants there is nothing.
@@ -153,7 +156,8 @@ impl Files {
         let spelled = || {
             let from = named.from.map(|from| scope.display(from) + "/");
             let from = from.as_deref().unwrap_or(if found.from_root { "/" } else { "" });
-            format!("{from}{}", &named.spelled[..named.spelled.floor_char_boundary(1024)])
+            let path = self.below_folder(named.spelled).unwrap_or(named.spelled);
+            format!("{from}{}", &path[..path.floor_char_boundary(1024)])
         };
         let real = found.judged(scope, access);
         if scope.allows(real, access) { Ok(()) } else { scope.judge(&spelled(), real, access) }
@@ -167,11 +171,16 @@ impl Files {
             if self.locks.holds(&found.real) {
                 return Ok(found);
             }
-            self.locks.take(&found.real, Mode::Exclusive).await?;
-            self.locks.widen(self.tool.files.grants().iter().map(|(grant, _)| &*grant.real), &found.real);
+            self.lock(&found.real, Mode::Exclusive).await?;
             // Whoever held the lock may have changed what is there.
             self.walker.forget();
         }
+    }
+
+    async fn lock(&mut self, path: &Path, mode: Mode) -> io::Result<()> {
+        self.locks.take(path, mode).await?;
+        self.locks.widen(self.tool.files.grants().iter().map(|(grant, _)| &*grant.real), path);
+        Ok(())
     }
 
     fn note(&mut self, path: &Path, access: Access) {

@@ -25,8 +25,8 @@ use crate::stdio::{Printed, WRITE_BYTES, too_much_output};
 use crate::stop::Watch;
 use crate::{Function, Journal, JournalPlace, Limit, Mask, Network, Program, Sandbox, Stop, Touched};
 
-/// About a fifth of a millisecond: the longest that a busy guest keeps others waiting.
-const FUEL_PER_TURN: u64 = 1_000_000;
+/// About a millisecond: the longest that a busy guest keeps others waiting.
+const FUEL_PER_TURN: u64 = 5_000_000;
 const HANDLES: usize = 1024;
 const HEADER_BYTES: usize = 64 << 10;
 const TRAP_STDERR_BYTES: usize = 2000;

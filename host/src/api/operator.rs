@@ -84,6 +84,14 @@ super::endpoints! {
         Described { task, allows, missing: Vec::new() }
     };
 
+    /// Forgets the task's contract, and revokes its agents' tokens. Its events and any halt stay.
+    Unregister {}
+    POST "contracts/remove" -> Done, "`done`.";
+    |scope| {
+        let Tasks::Served(service, _) = &scope.tasks else { return Err(bad("only a service registers contracts")) };
+        service.unregister(&scope.executor()?.task()?).map(|()| Done { done: true })?
+    };
+
     /// Checks the task's contract.
     Check {}
     GET "contract" -> Described, "The `task`, in words what the contract `allows`, and the secrets that are `missing`.";

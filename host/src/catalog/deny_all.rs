@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Origin, Text};
 use crate::Failure;
+use crate::bundled::{self, Bundle};
 
 /// A contract with one tool, under which nothing waits for a person and no violation halts.
 pub(crate) fn scratch_contract(folder: &Path, name: &str, mut tool: Value) -> Origin {
@@ -49,7 +50,11 @@ pub(crate) fn deny_all(tool: &str, named: Option<PathBuf>) -> Result<(Origin, St
             };
             (function.or(stem).filter(is_name).unwrap_or("tool"), Some(source), function, None)
         }
-        None => (tool, None, None, None),
+        None if Bundle::with(tool).is_some() => (tool, None, None, None),
+        None => {
+            let message = format!("there is no tool {tool:?}; give FILE.wasm#function, or one of {}", bundled::names());
+            return Err(Failure::invalid("usage", message));
+        }
     };
     let keys = [("source", source.as_deref()), ("function", function), ("sha256", sha256)];
     let mut entry = Value::from_iter(keys.into_iter().filter_map(|(key, value)| Some((key, value?))));

@@ -80,10 +80,11 @@ impl Origin {
 impl Text {
     pub fn new(text: String, format: Format, folder: &Path, file: Option<PathBuf>) -> Result<Self, Failure> {
         let resolved = std::path::absolute(folder).and_then(|folder| remit_sandbox::resolve(Path::new("/"), &folder));
-        let unusable = |error| {
-            Failure::invalid("invalid_contract", format!("cannot use the folder {}: {error}", folder.display()))
+        let unusable = |why: &dyn std::fmt::Display| {
+            Failure::invalid("invalid_contract", format!("cannot use the folder {}: {why}", folder.display()))
         };
-        let resolved = resolved.map_err(unusable)?;
+        let resolved = resolved.map_err(|error| unusable(&error))?;
+        resolved.real.to_str().ok_or_else(|| unusable(&"its path is not UTF-8, as tools need it to be; rename it"))?;
         Ok(Self { text, format, folder: resolved.real, links: resolved.links, file })
     }
 

@@ -116,7 +116,7 @@ impl Command {
             Self::Verify { head } => {
                 let verified = client.send(Verify { head }).await?;
                 if let Some(fault) = verified.fault {
-                    say(&format!("the ledger was tampered with or damaged: {fault}"));
+                    say(&format!("the ledger does not verify: {fault}"));
                     return Ok(NOT_DONE);
                 }
                 say(&format!("{} events verified; keep the head elsewhere to catch a cut tail", verified.events));
@@ -214,8 +214,19 @@ async fn resume(client: &Client, same_run: bool) -> Result<u8, Failure> {
     )? {
         return Ok(NOT_DONE);
     }
+    let has_expired = proposal.diff.is_none()
+        && proposal.shown.halt.as_ref().is_some_and(|halt| halt.cause.code == "contract_expired");
     client.send(Resume { shown: proposal.shown }).await?;
-    say("the task can go on");
+    let standing = client.send(GetStatus {}).await?;
+    say(if standing.contract_error.is_some() {
+        "the task is resumed, but runs nothing until its contract loads"
+    } else if has_expired {
+        "the task is resumed, but its contract has expired: change `expires`, or the next call halts it again"
+    } else if standing.status.budgets.iter().any(|budget| budget.left == "0") {
+        "the task is resumed, but a budget is still spent: a call against it is a violation"
+    } else {
+        "the task can go on"
+    });
     Ok(0)
 }
 

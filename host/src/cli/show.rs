@@ -128,13 +128,14 @@ pub(super) fn approval(approval: &Approval, chosen: Option<&[usize]>) -> Vec<Str
 fn step(step: &Step) -> impl Iterator<Item = String> {
     let args =
         step.args.as_object().into_iter().flatten().map(|(name, value)| format!("{}: {value}", Value::from(&**name)));
+    let cwd = step.cwd.iter().map(|cwd| format!("runs in {}", Value::from(&**cwd)));
     let asks = step.asks.iter().map(|ask| format!("held by {}: {}", ask.rule, ask.message));
     let origins = step
         .origins
         .iter()
         .map(|origin| format!("{} came from {} in call {}", origin.argument, origin.source, origin.call));
     let diff = step.diff.iter().flat_map(|diff| diff.split_terminator('\n')).map(|line| format!("| {line}"));
-    args.chain(asks).chain(origins).chain(diff)
+    args.chain(cwd).chain(asks).chain(origins).chain(diff)
 }
 
 pub(super) fn event(json: &str) -> Result<String, Failure> {

@@ -51,11 +51,13 @@ pub(super) fn prepare(catalog: &Catalog, name: &str, args: Arguments, place: Pla
     match checked {
         Ok(args) => {
             let cwd = if let Place::External(cwd) = &place { cwd.as_deref() } else { None };
+            // These two act on a link, and not on what it leads to.
+            let follow = !matches!(catalog.bundled(name), Some("delete_file" | "move_file"));
             let paths = tool.path_args(&args).into_iter().map(|(spelled, access)| {
                 let real = if tool.is_external() {
                     as_others_read(tool, &spelled, access, cwd)
                 } else {
-                    resolve_argument(&tool.files, &spelled, access)
+                    resolve_argument(&tool.files, &spelled, access, follow)
                 };
                 PathArg { spelled, real, access }
             });
@@ -101,7 +103,8 @@ fn as_others_read(tool: &Tool, spelled: &str, access: Access, cwd: Option<&Path>
     }
     let mut readings = vec![literal, expanded, cancelled];
     readings.dedup();
-    let mut reals = readings.iter().map(|reading| resolve_argument(&tool.files, &reading.to_string_lossy(), access));
+    let mut reals =
+        readings.iter().map(|reading| resolve_argument(&tool.files, &reading.to_string_lossy(), access, true));
     let first = reals.next().unwrap_or_default();
     reals.find(|real| !tool.files.allows(real, access)).unwrap_or(first)
 }

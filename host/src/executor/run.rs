@@ -36,7 +36,7 @@ impl Executor {
             unready = ready.await.err();
             invalid = unready.as_ref().map(|failure| Invalid::new(&failure.error.code, &*failure.error.message));
         }
-        match (self.admit(&catalog, Request { call, invalid, plan, tag: None })?, unready) {
+        match (self.admit(&catalog, Request { call, invalid, plan, tag: None, cwd: None })?, unready) {
             (Admission::Allowed(permit, underway), _) => {
                 self.run_allowed(&catalog, permit, underway, secrets, abandoned).await
             }
@@ -70,10 +70,9 @@ impl Executor {
         let Ran { end, usage, touched, sent, printed, mut journal } =
             host.sandbox.run(permit, program, function, surroundings).await;
 
-        let mut answer = answer_for(catalog, &underway, end).unwrap_or_else(Answer::from);
-        if let (Status::Ok, Some(Err(error))) =
-            (answer.status, journal.as_mut().filter(|_| answer.status == Status::Ok).map(Journal::seal))
-        {
+        let mut answer =
+            answer_for(catalog, &underway, end).inspect_err(|_| self.tend_next()).unwrap_or_else(Answer::from);
+        if let Some(Err(error)) = journal.as_mut().filter(|_| answer.status == Status::Ok).map(Journal::seal) {
             answer =
                 Failure::error("system", format!("cannot complete the undo journal: {error}; free some disk space"))
                     .into();

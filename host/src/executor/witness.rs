@@ -2,9 +2,9 @@
 
 use std::fs;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use remit_gate::{Call, Source, visible};
+use remit_gate::{Access, Call, visible};
 use remit_ledger::Witness;
 use serde_json::Value;
 use similar::TextDiff;
@@ -28,13 +28,31 @@ impl Witness for Catalog {
         }
     }
 
+    /// The task is locked meanwhile, so all of them share one allowance. A step without a diff shows its arguments.
+    fn previews(&self, calls: &[&Call]) -> Vec<Option<String>> {
+        let (deadline, mut bytes) = (Instant::now() + Duration::from_millis(500), 0);
+        let mut written: Vec<&Path> = Vec::new();
+        let mut diffs = Vec::new();
+        for call in calls {
+            let follows_a_change =
+                call.paths.iter().any(|path| written.iter().any(|other| path.real.starts_with(other)));
+            let has_room = diffs.is_empty() || (Instant::now() < deadline && bytes < SMALL_FILE as usize);
+            let diff = (has_room && !follows_a_change).then(|| self.preview(call, deadline)).flatten();
+            bytes += diff.as_ref().map_or(0, String::len);
+            diffs.push(diff);
+            written.extend(call.paths.iter().filter(|path| path.access == Access::Write).map(|path| &*path.real));
+        }
+        diffs
+    }
+}
+
+impl Catalog {
     /// Only the bundled tools are known well enough to be foretold.
-    fn preview(&self, call: &Call) -> Option<String> {
-        let (_, function) =
-            self.function(&call.tool).filter(|_| self.rules.contract().tools[&call.tool].source == Source::Bundled)?;
+    fn preview(&self, call: &Call, deadline: Instant) -> Option<String> {
+        let function = self.bundled(&call.tool)?;
         let (path, text) = (call.paths.first()?, |name: &str| call.args.get(name)?.as_str());
         let before = if path.real.exists() { String::from_utf8(small_file(&path.real)?).ok()? } else { String::new() };
-        let (before, after) = match &*function.manifest.name {
+        let (before, after) = match function {
             "write_file" => (before, text("content")?.to_owned()),
             "delete_file" => (before, String::new()),
             "edit_file" => {
@@ -48,7 +66,7 @@ impl Witness for Catalog {
             }
             _ => return None,
         };
-        let diff = TextDiff::configure().timeout(Duration::from_millis(200)).diff_lines(&before, &after);
+        let diff = TextDiff::configure().deadline(deadline).diff_lines(&before, &after);
         let name = visible(&path.spelled);
         Some(diff.unified_diff().header(&name, &name).to_string())
     }

@@ -77,7 +77,9 @@ async fn cancel(State(calls): State<Calls>, request: Request, next: Next) -> Res
     }
     let (head, body) = request.into_parts();
     let body = axum::body::to_bytes(body, NOTIFICATION_BYTES).await.unwrap_or_default();
-    if let Some(id) = serde_json::from_slice::<CancelledNotification>(&body).ok().and_then(|told| told.params.request_id) {
+    if let Some(id) =
+        serde_json::from_slice::<CancelledNotification>(&body).ok().and_then(|told| told.params.request_id)
+    {
         calls.get().get(&(session, id)).inspect(|call| call.cancel());
     }
     next.run(Request::from_parts(head, Body::from(body))).await

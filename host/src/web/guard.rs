@@ -1,42 +1,29 @@
-//! What a request must pass before anything reads its body: its names, its token and the service's capacity.
+//! What a request must pass before it is served: its names, its token, the service's capacity and its size.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::body::HttpBody;
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, header};
 use axum::middleware::Next;
 use axum::response::Response;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use url::{Host, Url};
 
+use super::capacity::Place;
 use super::{Web, refusal};
 use crate::Failure;
-use crate::api::{Scope, Tasks};
+use crate::api::{Bearer, Scope, Tasks};
 use crate::client::Client;
 use crate::executor::ARGUMENT_BYTES;
 
-/// A request takes one place, and one more for each such part of its body.
-const BYTES_A_PLACE: u64 = 256 << 10;
-pub(super) const AGENT_PLACES: usize = 512;
-
-/// Operators have places of their own, so that no flood of calls can keep them from halting it.
-pub(super) struct Capacity {
-    pub agents: Arc<Semaphore>,
-    operators: Arc<Semaphore>,
-}
-
-impl Default for Capacity {
-    fn default() -> Self {
-        Self { agents: Arc::new(Semaphore::new(AGENT_PLACES)), operators: Arc::new(Semaphore::new(256)) }
-    }
-}
+const BODY_PATIENCE: Duration = Duration::from_secs(30);
 
 /// A request that has passed. It keeps its place until the last copy of this is gone.
 #[derive(Clone)]
 pub(crate) struct Admitted {
     scope: Scope,
-    _place: Arc<OwnedSemaphorePermit>,
+    _place: Arc<Place>,
 }
 
 impl Admitted {
@@ -78,26 +65,27 @@ pub(super) async fn check_names(State(web): State<Arc<Web>>, request: Request, n
     response
 }
 
-pub(super) async fn admit(State(web): State<Arc<Web>>, mut request: Request, next: Next) -> Response {
-    match admitted(&web, &request) {
-        Ok(admitted) => {
-            request.extensions_mut().insert(admitted.clone());
-            let response = next.run(request).await;
-            drop(admitted);
-            response
-        }
-        Err(failure) => refusal(failure),
-    }
+pub(super) async fn admit(State(web): State<Arc<Web>>, request: Request, next: Next) -> Response {
+    let passed = async move {
+        let admitted = admitted(&web, &request)?;
+        let (mut head, body) = request.into_parts();
+        let read = tokio::time::timeout(BODY_PATIENCE, axum::body::to_bytes(body, ARGUMENT_BYTES)).await;
+        let late = |_| Failure::invalid("invalid_request", "the request's body did not arrive in 30 s");
+        let body = read.map_err(late)?.map_err(|_| too_large())?;
+        head.extensions.insert(admitted.clone());
+        let response = next.run(Request::from_parts(head, body.into())).await;
+        drop(admitted);
+        Ok(response)
+    };
+    passed.await.unwrap_or_else(refusal)
 }
 
 /// Tokens travel in a header that no browser adds by itself, so there is no request to forge.
 fn admitted(web: &Web, request: &Request) -> Result<Admitted, Failure> {
     let bearer = text(request.headers(), header::AUTHORIZATION).and_then(|value| value.split_once(' '));
     let secret = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, secret)| secret.trim());
-    let token = secret.map(|secret| web.service.host.ledger.token(secret)).transpose()?.flatten();
-    let token = token.ok_or_else(|| {
-        Failure::invalid("unauthorized", "the token is missing, wrong or revoked; ask a person for one")
-    })?;
+    let secret = secret.unwrap_or_default();
+    let token = web.service.token(secret)?;
 
     let query = url::form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
     let named = query.filter(|(name, _)| name == "task").map(|(_, task)| task.into_owned()).next();
@@ -108,18 +96,15 @@ fn admitted(web: &Web, request: &Request) -> Result<Admitted, Failure> {
     if length > ARGUMENT_BYTES as u64 {
         return Err(too_large());
     }
-    let places = if token.task.is_some() { &web.capacity.agents } else { &web.capacity.operators };
-    let place = places.clone().try_acquire_many_owned(1 + (length / BYTES_A_PLACE) as u32).map_err(|_| {
+    let place = web.capacity.take(token.task.as_deref(), length).ok_or_else(|| {
         web.service.metrics.count_overload();
         Failure::error("overloaded", "the service is at its limit of requests under way; try again in a second")
     })?;
     let person = token.task.is_none().then(|| format!("{} (token {})", token.name, token.id));
-    Ok(Admitted {
-        scope: Scope { tasks: Tasks::Served(web.service.clone(), token.task.or(named)), person },
-        _place: Arc::new(place),
-    })
+    let bearer = Bearer { token: secret.into(), task: token.task.or(named) };
+    Ok(Admitted { scope: Scope { tasks: Tasks::Served(web.service.clone(), bearer), person }, _place: Arc::new(place) })
 }
 
-pub(super) fn too_large() -> Failure {
+fn too_large() -> Failure {
     Failure::invalid("too_large", format!("a request may take at most {} MiB; send less at once", ARGUMENT_BYTES >> 20))
 }

@@ -10,7 +10,6 @@ use axum::extract::{Extension, State};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 
-use super::guard::AGENT_PLACES;
 use super::{Admitted, Web, refusal};
 use crate::Status;
 use crate::api::operator::Overview;
@@ -71,7 +70,7 @@ pub(super) async fn page(State(web): State<Arc<Web>>, Extension(admitted): Exten
         "places_in_use",
         "gauge",
         "Capacity that agents' requests take.",
-        one(AGENT_PLACES - web.capacity.agents.available_permits()),
+        one(web.capacity.taken_by_agents() as usize),
     );
     family("tasks_halted", "gauge", "Tasks that are halted.", one(tasks.iter().filter(|task| task.halted).count()));
     family(

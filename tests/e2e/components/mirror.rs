@@ -3,8 +3,9 @@
 use std::fmt::Write;
 
 use serde_json::{Value, json};
+use wasm_encoder::{ComponentSection, CustomSection};
 use wit_component::{ComponentEncoder, StringEncoding, embed_component_metadata};
-use wit_parser::Resolve;
+use wit_parser::{PackageMetadata, Resolve};
 
 /// A function's name, its type, values that come back as they are, and values that are refused.
 pub type Row = (&'static str, &'static str, Value, Value);
@@ -64,6 +65,7 @@ const WORLD: &str = "
         export right;
         export maybe: func(value: option<u32>) -> option<u32>;
         export outcome: func(value: result<string, string>) -> result<string, string>;
+        /// Does nothing.
         export nothing: func();
         export divide: func(a: f64, b: f64) -> f64;
 ";
@@ -96,5 +98,8 @@ pub fn component() -> Vec<u8> {
     let package = resolve.push_str("mirror.wit", &(world + "}")).unwrap();
     let world = resolve.select_world(&[package], None).unwrap();
     embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8).unwrap();
-    ComponentEncoder::default().validate(true).module(&module).unwrap().encode().unwrap()
+    let mut component = ComponentEncoder::default().validate(true).module(&module).unwrap().encode().unwrap();
+    let docs = PackageMetadata::extract(&resolve, package).encode().unwrap();
+    CustomSection { name: PackageMetadata::SECTION_NAME.into(), data: docs.into() }.append_to_component(&mut component);
+    component
 }

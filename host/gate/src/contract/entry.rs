@@ -51,7 +51,8 @@ pub struct ToolEntry {
     pub write: Vec<String>,
     /// The secrets that its requests carry.
     pub secrets: Vec<Secret>,
-    pub(crate) hide: Vec<String>,
+    /// The patterns of what it may not see, as written.
+    pub hide: Vec<String>,
     pub(crate) hosts: Vec<HostPattern>,
     pub(crate) networks: Vec<IpNet>,
     pub(crate) env: BTreeMap<String, String>,

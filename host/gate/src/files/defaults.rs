@@ -120,6 +120,11 @@ fn is_listed(list: &[&str], except: &[&str], grant: &Path, below: &Path) -> bool
 }
 
 fn ends(names: &[&[u8]], entry: &str) -> bool {
+    // Every name of every path meets every entry, and the last letter settles nearly all of them.
+    let last = names.last().and_then(|name| name.last()).map(u8::to_ascii_lowercase);
+    if !entry.ends_with('*') && entry.as_bytes().last().copied() != last {
+        return false;
+    }
     let mut names = names.iter().rev();
     entry.as_bytes().rsplit(|byte| *byte == b'/').all(|part| names.next().is_some_and(|name| is_like(name, part)))
 }

@@ -93,7 +93,7 @@ fn a_plan_is_judged_with_its_steps_summed() {
     let plan = |amounts: &[u8]| {
         let steps = amounts.iter().map(|n| task.prepare("pay", &json!({ "n": n }))).collect();
         let judged = task.rules.judge_plan(steps, &task.ledger, 0).map_err(|(step, refusal)| (step, code(refusal)));
-        judged.map(|asks| Vec::from_iter(asks.iter().map(Vec::len)))
+        judged.map(|asks| Vec::from_iter(asks.iter().map(|(asks, _)| asks.len())))
     };
     assert_eq!(plan(&[1, 7, 1]), Ok(vec![0, 1, 0]));
     assert_eq!(plan(&[5, 5]), Err((1, SPENT.into())));

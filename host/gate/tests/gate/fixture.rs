@@ -43,7 +43,7 @@ pub fn resolve(spelled: &str) -> PathBuf {
 }
 
 pub fn grant(spelled: &str) -> Grant {
-    Grant { spelled: spelled.into(), real: resolve(spelled), way: Vec::new() }
+    Grant { spelled: spelled.into(), real: resolve(spelled), links: Vec::new() }
 }
 
 pub fn reserved() -> Reserved {
@@ -93,6 +93,7 @@ pub fn bind_with(contract: Contract, manifest: impl Fn(&str) -> Manifest) -> Res
             manifest: sandboxed.then(|| manifest(entry.function.as_ref().unwrap_or(name))),
             digest: sandboxed.then(|| DIGEST.into()),
             grants: read.chain(entry.write.iter().map(|path| (grant(path), Access::Write))).collect(),
+            ..ToolFacts::default()
         };
         (name.clone(), facts)
     });

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use remit_gate::Manifest;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use wasmparser::{Parser, Payload};
+use wasmparser::{CustomSectionReader, Parser, Payload};
 use wit_parser::decoding::{DecodedWasm, decode};
 use wit_parser::{PackageMetadata, Resolve, WorldItem};
 
@@ -48,7 +48,7 @@ impl Interface {
     }
 
     fn decode(wasm: &[u8]) -> Result<Self, LoadError> {
-        let component = as_component(wasm)?;
+        let component = without_docs(as_component(wasm)?)?;
         let DecodedWasm::Component(resolve, world) = decode(&component).map_err(invalid)? else {
             return Err(invalid("it is a WIT package"));
         };
@@ -162,17 +162,30 @@ pub(super) fn as_component(wasm: &[u8]) -> Result<Cow<'_, [u8]>, LoadError> {
     Ok(preview1::adapt(wasm).map_err(invalid)?.into())
 }
 
-/// All custom sections called `name`, at any depth, joined.
+/// Renames the sections of WIT docs. The decoder fails on them, as it calls the world `root` and they do not.
+fn without_docs(mut component: Cow<'_, [u8]>) -> Result<Cow<'_, [u8]>, LoadError> {
+    let ends_of_names: Vec<_> =
+        sections(&component, PackageMetadata::SECTION_NAME)?.iter().map(CustomSectionReader::data_offset).collect();
+    ends_of_names.into_iter().for_each(|end| component.to_mut()[end - 1] = b'-');
+    Ok(component)
+}
+
+/// The content of all custom sections called `name`, joined.
 fn section(wasm: &[u8], name: &str) -> Result<Vec<u8>, LoadError> {
-    let mut joined = Vec::new();
+    Ok(sections(wasm, name)?.iter().map(CustomSectionReader::data).collect::<Vec<_>>().concat())
+}
+
+/// The custom sections called `name`, at any depth.
+fn sections<'a>(wasm: &'a [u8], name: &str) -> Result<Vec<CustomSectionReader<'a>>, LoadError> {
+    let mut found = Vec::new();
     for payload in Parser::new(0).parse_all(wasm) {
         if let Payload::CustomSection(section) = payload.map_err(invalid)?
             && section.name() == name
         {
-            joined.extend_from_slice(section.data());
+            found.push(section);
         }
     }
-    Ok(joined)
+    Ok(found)
 }
 
 /// `text` for `acme:tools/text@1.0.0`.

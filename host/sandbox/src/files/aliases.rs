@@ -32,11 +32,7 @@ impl Aliases {
         let near = |folder: &&Path| folder.starts_with(scope.folder()) || scope.allows(folder, Access::Read);
         for folder in path.ancestors().skip(1).take_while(near) {
             if self.searched.insert(folder.into()) {
-                let is_hidden = |entry: &PathBuf| match scope.judge("", entry, Access::Read) {
-                    Err(refusal) => refusal.code == "path_hidden",
-                    Ok(()) => false,
-                };
-                entries(folder).filter(is_hidden).for_each(|hidden| self.note(&hidden, DEPTH));
+                entries(folder).filter(|entry| scope.hides(entry)).for_each(|hidden| self.note(&hidden, DEPTH));
             }
         }
         self.forbidden.get(&identity(stat)).map(PathBuf::as_path)

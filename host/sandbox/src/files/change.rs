@@ -24,7 +24,7 @@ impl Files {
         }
         found.stat?;
         // Shared, so that calls which fill one new folder do not wait for each other.
-        self.locks.take(&found.real, Mode::Shared).await?;
+        self.lock(&found.real, Mode::Shared).await?;
         self.changes.get().make_folder(&found.real)?;
         self.note(&found.real, Access::Write);
         Ok(())

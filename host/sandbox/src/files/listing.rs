@@ -10,6 +10,7 @@ use rustix::fs::{AtFlags, Dir, FileType, OFlags};
 use rustix::io::Errno;
 
 use super::disk::{identity, kind};
+use super::open::Node;
 use super::spelling::Purpose;
 use super::walk::is_visible;
 use super::{Fault, Files, Named};
@@ -17,6 +18,7 @@ use super::{Fault, Files, Named};
 pub(super) struct Listing {
     entries: Dir,
     folder: PathBuf,
+    other_names: Vec<PathBuf>,
     /// The guest's handle for the folder, and the folder's device.
     handle: u32,
     device: u64,
@@ -40,8 +42,9 @@ impl LastEntry {
 }
 
 impl Files {
-    pub(super) fn list(&mut self, folder: Option<&Path>, handle: u32) -> Result<Listing, Fault> {
-        let named = Named { from: folder, spelled: ".", follow: true };
+    pub(super) fn list(&mut self, node: &Node, handle: u32) -> Result<Listing, Fault> {
+        let folder = self.folder_of(node)?;
+        let named = Named { from: folder.as_deref(), spelled: ".", follow: true };
         let found = self.find(named, Purpose::Use);
         if !self.tool.files.shows_the_way(&found.real) {
             self.judge(named, &found, Access::Read)?;
@@ -49,7 +52,9 @@ impl Files {
         let counted = self.count_open()?;
         let (opened, stat) = self.walker.disk.open(&found.real, OFlags::DIRECTORY)?;
         let (entries, device) = (Dir::new(opened)?, identity(&stat).0);
-        Ok(Listing { entries, folder: found.real, handle, device, _counted: counted })
+        let other_names = if let Node::Folder { other_names, .. } = node { other_names.clone() } else { Vec::new() };
+        self.has_listed = true;
+        Ok(Listing { entries, folder: found.real, other_names, handle, device, _counted: counted })
     }
 
     pub(super) fn next_visible(&mut self, listing: &mut Listing) -> Result<Option<(String, FileType)>, Fault> {
@@ -57,7 +62,8 @@ impl Files {
             // WASI has no way to name what is not UTF-8.
             let Ok(name) = entry.name.into_string() else { continue };
             let path = listing.folder.join(&name);
-            if self.is_listed(&path, entry.kind) {
+            let is_hidden = listing.other_names.iter().any(|folder| self.tool.files.hides(&folder.join(&name)));
+            if !is_hidden && self.is_listed(&path, entry.kind) {
                 self.listed = LastEntry(Some((listing.handle, name.clone(), (listing.device, entry.inode))));
                 return Ok(Some((name, entry.kind)));
             }
@@ -77,6 +83,9 @@ impl Files {
     }
 
     pub(super) fn read_link(&mut self, named: Named) -> Result<String, Fault> {
+        if let Some(folder) = self.tell_folder(named) {
+            return Ok(folder);
+        }
         let (path, stat) = self.look(named, Purpose::ReadLink)?;
         if kind(&stat) != FileType::Symlink {
             return Err(Errno::INVAL.into());

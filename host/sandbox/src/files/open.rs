@@ -25,6 +25,7 @@ pub(super) enum Node {
     Folder {
         path: PathBuf,
         moves: usize,
+        other_names: Vec<PathBuf>,
     },
     File(Arc<OpenFile>),
 }
@@ -96,22 +97,24 @@ impl Files {
             return self.open_to_change(named, found, options);
         }
         let found = self.find(named, Purpose::Use);
-        if let Err(violation) = self.judge(named, &found, Access::Read)
+        let judged = self.judge(named, &found, Access::Read);
+        if let Err(violation) = &judged
             && !self.tool.files.shows_the_way(&found.real)
         {
-            let is_lookup = FileScope::is_lookup(named.spelled, options.folder);
-            return Err(if is_lookup { Errno::NOENT.into() } else { violation.into() });
+            let is_lookup =
+                FileScope::is_lookup(self.below_folder(named.spelled).unwrap_or(named.spelled), options.folder);
+            return Err(if is_lookup { Errno::NOENT.into() } else { violation.clone().into() });
         }
         let stat = found.stat?.ok_or(Errno::NOENT)?;
         self.note(&found.real, Access::Read);
         if kind(&stat) == FileType::Directory {
-            return Ok(Node::Folder { path: found.real, moves: self.moves.len() });
+            return Ok(Node::Folder { path: found.real, moves: self.moves.len(), other_names: found.other_names });
         }
         if options.folder {
             return Err(Errno::NOTDIR.into());
         }
         // What only shows the way is a folder, or nothing at all.
-        self.judge(named, &found, Access::Read)?;
+        judged?;
         self.admit_file(named, &found.real, &stat)?;
         let counted = self.count_open()?;
         let (file, stat) = self.walker.disk.open(&found.real, OFlags::RDONLY)?;
@@ -145,9 +148,12 @@ impl Files {
             FileType::Symlink => return Err(Errno::LOOP.into()),
             _ => return Err(Errno::PERM.into()),
         }
-        let scope = &self.tool.files;
+        let (scope, spelled) = (&self.tool.files, self.below_folder(named.spelled).unwrap_or(named.spelled));
         match self.aliases.forbidden_name(scope, path, stat) {
-            Some(forbidden) => Ok(scope.judge(named.spelled, forbidden, Access::Read)?),
+            // A listing shows such a link, so a search cannot be blamed for trying it.
+            Some(forbidden) => scope
+                .judge(spelled, forbidden, Access::Read)
+                .map_err(|violation| if self.has_listed { Errno::ACCESS.into() } else { violation.into() }),
             None => Ok(()),
         }
     }
@@ -168,7 +174,7 @@ impl Files {
         };
         match node {
             Node::Preopen => Ok(None),
-            Node::Folder { path, moves } => Ok(Some(self.moves[*moves..].iter().fold(path.clone(), follow))),
+            Node::Folder { path, moves, .. } => Ok(Some(self.moves[*moves..].iter().fold(path.clone(), follow))),
             Node::File(_) => Err(Errno::NOTDIR.into()),
         }
     }

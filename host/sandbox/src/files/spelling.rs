@@ -1,12 +1,17 @@
 //! Tells `/etc/passwd` from `etc/passwd`, which the guest's libc hands over alike.
 //!
-//! Either reading is judged before it is used, so a wrong guess opens nothing. What is at stake is that an attempt on
-//! the system's files is noticed, and that a project's own `etc` or `tmp` folder is not mistaken for one.
+//! A guest that asks where the contract's folder is makes that its working directory, and then hands over only absolute
+//! paths. For any other guest this is a guess. Either reading is judged before it is used, so a wrong guess opens
+//! nothing. What is at stake is that an attempt on the system's files is noticed, and that a project's own `etc` or
+//! `tmp` folder is not mistaken for one.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::Files;
 use super::walk::is_visible;
+use super::{Files, Named};
+
+/// The link by which a guest asks.
+const FOLDER_LINK: &str = ".remit-folder";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
@@ -17,33 +22,52 @@ pub(super) enum Purpose {
 }
 
 impl Files {
-    pub(super) fn is_absolute(&mut self, spelled: &str, purpose: Purpose) -> bool {
-        let first = first_name(spelled);
+    /// The contract's folder, if `named` is the link that asks for it.
+    pub(super) fn tell_folder(&mut self, named: Named) -> Option<String> {
+        (named.from.is_none() && named.spelled == FOLDER_LINK).then(|| {
+            self.knows_folder = true;
+            self.tool.files.folder().to_string_lossy().into_owned()
+        })
+    }
+
+    /// A path that starts at the preopen, as one from the contract's folder. `None` if it starts at the root.
+    pub(super) fn relative<'a>(&mut self, spelled: &'a str, purpose: Purpose) -> Option<&'a str> {
+        if !self.knows_folder {
+            return (!self.seems_absolute(spelled, purpose)).then_some(spelled);
+        }
+        self.below_folder(spelled)
+    }
+
+    /// For a guest that knows the folder, a path below it as the tool's code most likely wrote it.
+    pub(super) fn below_folder<'a>(&self, spelled: &'a str) -> Option<&'a str> {
+        let folder = self.tool.files.folder().to_str().filter(|_| self.knows_folder)?;
+        let below = spelled.strip_prefix(&folder[1..])?;
+        (below.is_empty() || below.starts_with('/')).then(|| below.trim_start_matches('/'))
+    }
+
+    fn seems_absolute(&mut self, spelled: &str, purpose: Purpose) -> bool {
+        let first = spelled.split('/').next().unwrap_or_default();
         if matches!(first, "" | "." | "..") || !self.exists_in_root(first) {
             return false;
         }
         let scope = &self.tool.files;
         let absolute = Path::new("/").join(spelled);
-        let is_relative_argument = |argument: &String| first_name(argument.trim_start_matches("./")) == first;
-        if self.arguments.iter().any(is_relative_argument) {
-            return false;
-        }
         let under = |path: &Path| path.parent().is_some() && absolute.starts_with(path);
-        let in_a_grant = scope.grants().iter().flat_map(|(grant, _)| grant.way.iter().chain([&grant.real]));
-        if under(scope.folder()) || in_a_grant.map(PathBuf::as_path).any(under) {
+        let arguments = self.arguments.iter().filter(|argument| under(&Path::new("/").join(argument)));
+        if let Some(argument) = arguments.max_by_key(|argument| argument.len()) {
+            return argument.starts_with('/');
+        }
+        let mut grants = scope.grants().iter().flat_map(|(grant, _)| grant.links.iter().chain([&grant.real]));
+        if under(scope.folder()) || grants.any(|path| under(path)) || !is_visible(scope, &scope.folder().join(first)) {
             return true;
         }
-        if !is_visible(scope, &scope.folder().join(first)) {
-            return true;
-        }
-        let names = Path::new(spelled).iter().count();
         let (in_root, in_folder) = (depth(Path::new("/"), spelled), depth(scope.folder(), spelled));
-        in_root > in_folder
-            && match purpose {
-                Purpose::Use => in_root >= 2,
-                Purpose::CreateFile => in_root >= 2 || (names == 2 && in_folder == 0),
-                Purpose::ReadLink => in_root >= 2 || scope.on_the_way(&absolute),
-            }
+        match purpose {
+            Purpose::ReadLink if scope.on_the_way(&absolute) => in_root > in_folder,
+            _ if in_folder > 0 => false,
+            Purpose::CreateFile => in_root >= 2 || Path::new(spelled).iter().count() == 2,
+            _ => in_root >= 2,
+        }
     }
 
     fn exists_in_root(&mut self, name: &str) -> bool {
@@ -56,10 +80,6 @@ impl Files {
         }
         exists
     }
-}
-
-fn first_name(path: &str) -> &str {
-    path.split('/').next().unwrap_or_default()
 }
 
 /// How many leading names of `path` exist below `start`.

@@ -34,9 +34,9 @@ pub fn resolve(start: &Path, path: &Path) -> io::Result<Resolved> {
     }
 }
 
-/// The path by which an argument is to be judged.
-pub fn resolve_argument(scope: &FileScope, spelled: &str, access: Access) -> PathBuf {
-    Walker::default().walk(scope.folder(), spelled.as_ref(), true, Some(scope)).judged(scope, access).to_owned()
+/// The path by which an argument is to be judged. Unless told to `follow` it, a final link stands for itself.
+pub fn resolve_argument(scope: &FileScope, spelled: &str, access: Access, follow: bool) -> PathBuf {
+    Walker::default().walk(scope.folder(), spelled.as_ref(), follow, Some(scope)).judged(scope, access).to_owned()
 }
 
 pub(super) struct Found {
@@ -45,6 +45,8 @@ pub(super) struct Found {
     /// `Ok(None)` if only the last name is missing.
     pub stat: Result<Option<Stat>, Errno>,
     pub links: Vec<PathBuf>,
+    /// What it is called by way of each link. It is hidden if one of these is.
+    pub other_names: Vec<PathBuf>,
     /// The path ended in a slash.
     pub wants_folder: bool,
     pub from_root: bool,
@@ -78,7 +80,8 @@ impl Walker {
         let bytes = path.as_bytes();
         let wants_folder = bytes.ends_with(b"/");
         let real = if bytes.starts_with(b"/") { Path::new("/") } else { start }.to_owned();
-        let mut found = Found { real, stat: Ok(None), links: Vec::new(), wants_folder, from_root: false };
+        let mut found =
+            Found { real, stat: Ok(None), links: Vec::new(), other_names: Vec::new(), wants_folder, from_root: false };
         let mut ahead = Vec::new();
         push_names(&mut ahead, bytes);
         let mut broken = (bytes.len() > PATH_BYTES).then_some(Errno::NAMETOOLONG);
@@ -98,9 +101,7 @@ impl Walker {
             }
             let too_long = found.real.as_os_str().len() > PATH_BYTES;
             if !too_long && scope.is_some_and(|scope| !is_visible(scope, &found.real)) {
-                found.real.extend(ahead.iter().rev().take_while(|name| *name != "..").filter(|name| *name != "."));
-                found.stat = Err(Errno::NOENT);
-                return found;
+                return Found { real: aimed_at(&found.real, &ahead), stat: Err(Errno::NOENT), ..found };
             }
             match if too_long { Err(Errno::NAMETOOLONG) } else { self.disk.stat(&found.real) } {
                 Ok(Some(stat)) if kind(&stat) == FileType::Symlink && (!is_last || follow || wants_folder) => {
@@ -108,6 +109,14 @@ impl Walker {
                         if found.links.len() < LINKS { self.disk.read_link(&found.real) } else { Err(Errno::LOOP) };
                     match target {
                         Ok(target) => {
+                            // A link that a grant names has been judged as that grant.
+                            if let Some(scope) = scope.filter(|scope| !scope.on_the_way(&found.real)) {
+                                let name = aimed_at(&found.real, &ahead);
+                                if scope.hides(&name) {
+                                    return Found { real: name, stat: Err(Errno::NOENT), ..found };
+                                }
+                                found.other_names.push(name);
+                            }
                             found.links.push(found.real.clone());
                             found.real.pop();
                             if target.is_absolute() {
@@ -143,6 +152,12 @@ impl Walker {
 
 pub(super) fn is_visible(scope: &FileScope, path: &Path) -> bool {
     scope.allows(path, Access::Read) || scope.on_the_way(path)
+}
+
+/// `reached` with the names still `ahead`, as far as they lead down.
+fn aimed_at(reached: &Path, ahead: &[OsString]) -> PathBuf {
+    let below = ahead.iter().rev().take_while(|name| *name != "..").filter(|name| *name != ".");
+    reached.iter().chain(below.map(OsString::as_os_str)).collect()
 }
 
 fn push_names(ahead: &mut Vec<OsString>, path: &[u8]) {

@@ -227,8 +227,7 @@ impl types::HostDescriptor for State {
     }
 
     async fn read_directory(&mut self, handle: Handle) -> FsResult<Resource<DirectoryEntryStream>> {
-        let folder = self.folder(&handle)?;
-        let listing = self.files.list(folder.as_deref(), handle.rep())?;
+        let listing = self.files.list(self.table.get(&Resource::new_borrow(handle.rep()))?, handle.rep())?;
         Ok(Resource::new_own(self.table.push(listing)?.rep()))
     }
 

@@ -18,7 +18,9 @@ use crate::files::disk::{Disk, Stamp, kind, modified_at, now};
 
 const BLOCK: u64 = 64 << 10;
 /// Bounds the journal of a call that moves files to and fro.
-const STEPS: u64 = 1_000_000;
+const RECORD_BYTES: u64 = 64 << 20;
+/// How much more than its `disk` limit a call may overwrite in place.
+const SAVED_BYTES: u64 = 256 << 20;
 
 #[derive(Clone, Copy)]
 pub(crate) struct EditId(usize);
@@ -54,13 +56,13 @@ pub(crate) struct Changes {
     by_path: BTreeMap<PathBuf, usize>,
     growth: u64,
     new_files: u64,
-    steps: u64,
+    saved: u64,
 }
 
 impl Changes {
     pub fn new(place: JournalPlace, limits: Limits) -> Self {
         let (disk, edits, by_path) = Default::default();
-        Self { place, journal: None, disk, limits, edits, by_path, growth: 0, new_files: 0, steps: 0 }
+        Self { place, journal: None, disk, limits, edits, by_path, growth: 0, new_files: 0, saved: 0 }
     }
 
     /// Hands over the journal, with the files as the call left them.
@@ -105,7 +107,8 @@ impl Changes {
         let length = Stamp::of(&stat).length;
         // Another name for the file may lie outside the grants, so this name gets a file of its own. That also spares
         // the journal a copy of a large file that is about to be emptied.
-        if stat.st_nlink > 1 || (truncate && length > SMALL_FILE && !self.by_path.contains_key(path)) {
+        let empties_large = truncate && length > SMALL_FILE && !self.by_path.contains_key(path);
+        if stat.st_nlink > 1 || (empties_large && stash::can_stand_in(&mut self.disk, path, &stat)) {
             self.remove(path)?;
             let (mut own, EditId(index)) = self.create_uncounted(path)?;
             self.edits[index].counted = length;
@@ -164,7 +167,8 @@ impl Changes {
     }
 
     pub fn remove_folder(&mut self, path: &Path, stat: &Stat) -> Result<(), Fault> {
-        let record = Record::RemovedFolder { path: path.into(), mode: mode_of(stat) };
+        let record =
+            Record::RemovedFolder { path: path.into(), mode: mode_of(stat), owner: Some((stat.st_uid, stat.st_gid)) };
         self.step(record, |disk| Ok(disk.remove_folder(path)?))
     }
 
@@ -195,13 +199,13 @@ impl Changes {
         if kind(stat) == FileType::RegularFile && stat.st_nlink > 1 {
             self.open(path, false)?;
         }
-        let edit = self.by_path.get(path).copied();
+        let edit = (kind(stat) != FileType::Directory).then(|| self.edit_at(path));
         if let Some(index) = edit {
             self.edits[index].check(self.disk.stat(path)?.as_ref());
         }
         let record = Record::Dated { path: path.into(), modified: Stamp::of(stat).modified };
         self.step(record, |disk| Ok(disk.set_times(path, times)?))?;
-        if let Some(index) = edit.filter(|index| self.edits[*index].stamp.is_some()) {
+        if let Some(index) = edit {
             self.edits[index].stamp = self.disk.stat(path)?.as_ref().map(Stamp::of);
         }
         Ok(())
@@ -235,9 +239,8 @@ impl Changes {
     }
 
     fn journal(&mut self) -> Result<(&mut Journal, &mut Disk), Fault> {
-        self.steps += 1;
-        if self.steps > STEPS {
-            return Err(Limit::Disk.reached("disk", format_args!("{STEPS} changes")).into());
+        if self.journal.as_ref().is_some_and(|journal| journal.length - self.saved > RECORD_BYTES) {
+            return Err(Limit::Disk.reached("disk", format_args!("{RECORD_BYTES} bytes of recorded changes")).into());
         }
         let journal = match &mut self.journal {
             Some(journal) => journal,
@@ -286,7 +289,12 @@ impl Changes {
                 let mut bytes = vec![0; BLOCK.min(original - offset) as usize];
                 file.read_exact_at(&mut bytes, offset)?;
                 let record = Record::Saved { path: self.edits[index].path.clone(), offset, length: bytes.len() as u64 };
+                let most = self.limits.disk.saturating_add(SAVED_BYTES);
+                if self.saved >= most {
+                    return Err(Limit::Disk.reached("disk", format_args!("{most} overwritten bytes")).into());
+                }
                 self.journal()?.0.append(record, &bytes)?;
+                self.saved += bytes.len() as u64;
                 self.edits[index].saved_blocks.insert(block);
             }
         }

@@ -70,11 +70,12 @@ pub(crate) struct Locks {
     path: Arc<Path>,
     file: Option<LockFile>,
     held: HashMap<PathBuf, Mode>,
+    widen_at: usize,
 }
 
 impl Locks {
     pub fn new(path: Arc<Path>) -> Self {
-        Self { path, file: None, held: HashMap::new() }
+        Self { path, file: None, held: HashMap::new(), widen_at: MANY }
     }
 
     pub fn holds(&self, path: &Path) -> bool {
@@ -98,11 +99,21 @@ impl Locks {
 
     /// Now and then, tries to trade further locks near `path` for one on its grant.
     pub fn widen<'a>(&mut self, mut grants: impl Iterator<Item = &'a Path>, path: &Path) {
-        if self.held.len().is_multiple_of(MANY)
+        if self.held.len() >= self.widen_at
             && let Some(grant) = grants.find(|grant| path.starts_with(grant))
         {
+            self.widen_at += MANY;
             let _ = self.try_take(grant, Mode::Exclusive);
         }
+    }
+
+    /// Takes all of `paths` or fails. For many, it first tries the one folder that holds them all.
+    pub fn take_all_now(&mut self, paths: &[(&Path, Mode)]) -> io::Result<()> {
+        let holds_all = |folder: &&Path| paths.iter().all(|(path, _)| path.starts_with(folder));
+        if let Some(folder) = paths.get(MANY).and_then(|(path, _)| path.ancestors().find(holds_all)) {
+            self.try_take(folder, Mode::Exclusive)?;
+        }
+        paths.iter().try_for_each(|(path, mode)| self.take_now(path, *mode))
     }
 
     pub fn try_take(&mut self, path: &Path, mode: Mode) -> io::Result<bool> {

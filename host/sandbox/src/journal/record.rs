@@ -47,6 +47,8 @@ pub(super) enum Record {
     RemovedFolder {
         path: PathBuf,
         mode: u32,
+        /// User and group.
+        owner: Option<(u32, u32)>,
     },
     Dated {
         path: PathBuf,

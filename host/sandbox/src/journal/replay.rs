@@ -55,10 +55,12 @@ impl Journal {
 
     fn replay(mut self, repair: &mut Repair, keep_times: bool) -> io::Result<()> {
         let pending = self.pending();
+        let mut paths = Vec::new();
         for (record, _) in pending.iter().map(|index| &self.records[*index]) {
             let mode = if let Record::MadeFolder { .. } = record { Mode::Shared } else { Mode::Exclusive };
-            record.paths().try_for_each(|path| self.locks.take_now(path, mode))?;
+            paths.extend(record.paths().map(|path| (path, mode)));
         }
+        self.locks.take_all_now(&paths)?;
         let resumed = self.interrupted_replay().cloned();
         let is_blind = resumed.is_some() || self.left.is_none();
         let changed = resumed.unwrap_or_else(|| self.changed_by_others());
@@ -148,6 +150,9 @@ impl Replay<'_> {
                     let _ = fs::futimens(&file, &modified_at(*modified));
                 }
             }
+            (Record::Stashed { path, .. }, Some(kept)) if self.disk.stat(path)?.is_none() => {
+                stash::relocate(&mut self.disk, kept, path)?;
+            }
             (Record::Stashed { path, .. }, Some(kept)) => {
                 let present = Print::of(&mut self.disk, path)?;
                 match Print::of(&mut self.disk, kept)? {
@@ -167,11 +172,13 @@ impl Replay<'_> {
                 Ok(()) | Err(Errno::NOENT | Errno::NOTEMPTY) => {}
                 Err(errno) => return Err(errno.into()),
             },
-            (Record::RemovedFolder { path, mode }, _) => match self.disk.make_folder(path, fs::Mode::RWXU) {
+            (Record::RemovedFolder { path, mode, owner }, _) => match self.disk.make_folder(path, fs::Mode::RWXU) {
                 Err(Errno::EXIST) => drop(self.disk.open(path, OFlags::DIRECTORY)?),
                 made => {
                     made?;
-                    self.disk.open(path, OFlags::DIRECTORY)?.0.set_permissions(Permissions::from_mode(*mode))?;
+                    let (folder, _) = self.disk.open(path, OFlags::DIRECTORY)?;
+                    let _ = std::os::unix::fs::fchown(&folder, owner.map(|owner| owner.0), owner.map(|owner| owner.1));
+                    folder.set_permissions(Permissions::from_mode(*mode))?;
                 }
             },
             (Record::Dated { path, modified }, _) => self.disk.set_times(path, &modified_at(*modified))?,

@@ -46,6 +46,16 @@ fn copy(disk: &mut Disk, from: &Path, to: &Path) -> io::Result<()> {
     filled.inspect_err(|_| _ = disk.remove(&partial))
 }
 
+/// Whether this user can put a file with the same owner in the place of the one at `path`.
+pub(super) fn can_stand_in(disk: &mut Disk, path: &Path, stat: &Stat) -> bool {
+    let user = rustix::process::geteuid();
+    (user.is_root() || user.as_raw() == stat.st_uid)
+        && disk
+            .at(path)
+            .and_then(|(folder, _)| fs::accessat(folder, ".", fs::Access::WRITE_OK, AtFlags::empty()))
+            .is_ok()
+}
+
 /// Gives `file` the mode of the file that it stands in for, and its owner where the system allows that.
 pub(super) fn imitate(file: &File, stat: &Stat) -> io::Result<()> {
     let _ = std::os::unix::fs::fchown(file, Some(stat.st_uid), Some(stat.st_gid));

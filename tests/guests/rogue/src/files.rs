@@ -40,6 +40,12 @@ pub fn step(words: &[&str]) -> io::Result<String> {
         ["symlink", target, link] => fs::soft_link(target, link),
         ["hold", path, count] => (0..number(count)).try_for_each(|_| File::open(path).map(std::mem::forget)),
         ["litter", folder, count] => (0..number(count)).try_for_each(|name| fs::write(format!("{folder}/{name}"), "")),
+        ["await", path] => loop {
+            if fs::exists(path)? {
+                break Ok(());
+            }
+            std::thread::sleep(std::time::Duration::from_millis(5));
+        },
         ["fill", path] => {
             let mut file = File::create(path)?;
             loop {

@@ -1,0 +1,56 @@
+//! Where a contract's paths really lead.
+
+use std::path::{Path, PathBuf};
+
+use remit_gate::{Access, ContractError, Grant, ToolEntry};
+use remit_sandbox::{Resolved, resolve};
+
+use super::Loader;
+use crate::Failure;
+
+impl Loader<'_> {
+    pub(super) fn grants(&mut self, name: &str, entry: &ToolEntry) -> Result<Vec<(Grant, Access)>, Failure> {
+        let (text, mut grants) = (self.text, Vec::new());
+        for (key, list, access) in [("read", &entry.read, Access::Read), ("write", &entry.write, Access::Write)] {
+            for spelled in list {
+                let Resolved { real, mut links } = self.place(&text.folder, Path::new(spelled)).map_err(|error| {
+                    let message = format!("cannot follow {spelled:?}: {error}");
+                    text.failure(ContractError::at(format!("tools.{name}.{key}"), message, "correct the path"))
+                })?;
+                links.extend(text.links.iter().cloned());
+                grants.push((Grant { spelled: spelled.clone(), real, links }, access));
+            }
+        }
+        Ok(grants)
+    }
+
+    /// A file is judged by its real path, which a pattern that leads through a link would not match.
+    pub(super) fn hidden_behind_links(
+        &mut self,
+        entry: &ToolEntry,
+        grants: &[(Grant, Access)],
+    ) -> Vec<(PathBuf, String)> {
+        let (text, mut hidden) = (self.text, Vec::new());
+        for pattern in &entry.hide {
+            let wild = pattern.find(['*', '?', '[', '{', '\\']);
+            let (fixed, rest) =
+                pattern.split_at(wild.map_or(pattern.len(), |at| pattern[..at].rfind('/').unwrap_or(0)));
+            let starts = grants.iter().map(|(grant, _)| &*grant.real).chain([&*text.folder]);
+            for start in starts.chain(fixed.starts_with('/').then_some(Path::new("/"))).filter(|_| !fixed.is_empty()) {
+                let found = self.place(start, Path::new(fixed.trim_start_matches('/')));
+                hidden
+                    .extend(found.ok().filter(|found| !found.links.is_empty()).map(|found| (found.real, rest.into())));
+            }
+        }
+        hidden
+    }
+
+    fn place(&mut self, start: &Path, path: &Path) -> std::io::Result<Resolved> {
+        let joined = start.join(path);
+        if !self.places.contains_key(&joined) {
+            self.watched.place(&joined);
+            self.places.insert(joined.clone(), resolve(start, path)?);
+        }
+        Ok(self.places[&joined].clone())
+    }
+}
