@@ -16,6 +16,9 @@ const SCHEMA: &str = "
     CREATE TABLE events (task TEXT, seq INTEGER, body TEXT NOT NULL, hash TEXT NOT NULL, PRIMARY KEY (task, seq)) WITHOUT ROWID;
 ";
 
+/// A checkpoint syncs twice while every call waits, so a long-lived process lets the log reach 16 MiB first.
+const SETTINGS: &str = "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -512; PRAGMA wal_autocheckpoint = 4000";
+
 /// A checkpoint costs a short process more than its call, and the next one reads all of the log. This balances them.
 const LOG_BYTES: u64 = 512 << 10;
 
@@ -51,7 +54,7 @@ impl Sqlite {
             found = format()?;
         }
         check_format(found, &path.display())?;
-        connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -512").map_err(failed)?;
+        connection.execute_batch(SETTINGS).map_err(failed)?;
         let mut log = path.as_os_str().to_owned();
         log.push("-wal");
         Ok(Self { connection: Mutex::new(connection), path: path.into(), log: log.into() })
