@@ -27,5 +27,6 @@ mod rollback;
 mod secrets;
 mod service;
 mod start;
+mod stored;
 mod undo;
 mod world;

@@ -102,7 +102,11 @@ fn read(path: &Path) -> Result<Vec<u8>, LoadError> {
 pub fn compile(wasm: &[u8]) -> Result<Vec<u8>, LoadError> {
     let engine = engine::on_demand().map_err(LoadError::System)?;
     let compiled = engine.precompile_component(&inspect::as_component(wasm)?);
-    compiled.map_err(|error| LoadError::Invalid(format!("the component does not compile: {error:#}")))
+    compiled.map_err(|error| {
+        LoadError::Invalid(format!(
+            "the component does not compile: {error:#}; build it for wasm32-wasip2, without threads or async"
+        ))
+    })
 }
 
 /// A component that is compiled and linked on first use.

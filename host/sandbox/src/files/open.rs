@@ -34,6 +34,8 @@ pub(super) struct OpenFile {
     pub file: File,
     pub path: PathBuf,
     pub readable: bool,
+    /// Whether each write waits for the disk.
+    pub syncs: bool,
     /// As it was opened.
     length: u64,
     edit: Option<(SharedChanges, EditId)>,
@@ -48,6 +50,7 @@ pub(super) struct Options {
     pub exclusive: bool,
     pub truncate: bool,
     pub folder: bool,
+    pub sync: bool,
 }
 
 impl OpenFile {
@@ -71,7 +74,8 @@ impl OpenFile {
     /// Without an offset, appends.
     pub fn write(&self, offset: Option<u64>, bytes: &[u8]) -> Result<(), Fault> {
         let (changes, edit) = self.edit.as_ref().ok_or(Errno::BADF)?;
-        changes.get().write(*edit, &self.file, offset, bytes)
+        changes.get().write(*edit, &self.file, offset, bytes)?;
+        Ok(if self.syncs { self.file.sync_all() } else { Ok(()) }?)
     }
 
     pub fn resize(&self, length: u64) -> Result<(), Fault> {
@@ -119,7 +123,15 @@ impl Files {
         let counted = self.count_open()?;
         let (file, stat) = self.walker.disk.open(&found.real, OFlags::RDONLY)?;
         let length = Stamp::of(&stat).length;
-        let file = OpenFile { file, path: found.real, readable: options.read, length, edit: None, _counted: counted };
+        let file = OpenFile {
+            file,
+            path: found.real,
+            readable: options.read,
+            syncs: options.sync,
+            length,
+            edit: None,
+            _counted: counted,
+        };
         Ok(Node::File(Arc::new(file)))
     }
 
@@ -137,7 +149,15 @@ impl Files {
         };
         self.note(&found.real, Access::Write);
         let edit = options.write.then(|| (self.changes.clone(), edit));
-        let file = OpenFile { file, path: found.real, readable: options.read, length: 0, edit, _counted: counted };
+        let file = OpenFile {
+            file,
+            path: found.real,
+            readable: options.read,
+            syncs: options.sync,
+            length: 0,
+            edit,
+            _counted: counted,
+        };
         Ok(Node::File(Arc::new(file)))
     }
 

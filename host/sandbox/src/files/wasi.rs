@@ -122,6 +122,7 @@ impl types::HostDescriptor for State {
             exclusive: open.contains(OpenFlags::EXCLUSIVE),
             truncate: open.contains(OpenFlags::TRUNCATE),
             folder: open.contains(OpenFlags::DIRECTORY),
+            sync: flags.intersects(DescriptorFlags::FILE_INTEGRITY_SYNC | DescriptorFlags::DATA_INTEGRITY_SYNC),
         };
         let from = self.folder(&handle)?;
         let node = self.files.open(named(&from, &path, path_flags), options).await?;
@@ -183,7 +184,9 @@ impl types::HostDescriptor for State {
         let when = |holds, flag| if holds { flag } else { DescriptorFlags::empty() };
         Ok(match self.node(&handle)? {
             Node::File(open) => {
-                when(open.readable, DescriptorFlags::READ) | when(open.is_writable(), DescriptorFlags::WRITE)
+                when(open.readable, DescriptorFlags::READ)
+                    | when(open.is_writable(), DescriptorFlags::WRITE)
+                    | when(open.syncs, DescriptorFlags::FILE_INTEGRITY_SYNC)
             }
             _ => DescriptorFlags::READ | DescriptorFlags::MUTATE_DIRECTORY,
         })
