@@ -15,6 +15,7 @@ import tempfile
 import traceback
 import types
 from contextlib import suppress
+from pathlib import Path
 
 import library
 
@@ -76,7 +77,7 @@ class WitWorld:
         # Componentize-py needs its search path until the snapshot is taken.
         sys.argv, sys.path = ["-c"], []
         sys.modules["__main__"] = MAIN
-        os.chdir(os.readlink("/.remit-folder"))
+        os.chdir(Path("/.remit-folder").readlink())
         exit_code, trace = execute(arguments["code"])
         finish()
         output = {"stdout": OUT.text(), "stderr": ERR.text(), "exit_code": exit_code}
