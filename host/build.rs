@@ -56,6 +56,8 @@ fn build(root: &Path, target: &Path) -> Result<()> {
     // With no path of the building machine in them, the tools have the same digests wherever they are built.
     let home = env::var("CARGO_HOME").or_else(|_| env::var("HOME").map(|home| home + "/.cargo"))?;
     let mut flags = vec!["-Ctarget-feature=+simd128".to_owned(), format!("--remap-path-prefix={}=.", root.display())];
+    // Growing a memory costs two system calls a call, and a usual one fits in this.
+    flags.push("-Clink-arg=--initial-heap=262144".into());
     for registry in fs::read_dir(Path::new(&home).join("registry/src")).into_iter().flatten() {
         flags.push(format!("--remap-path-prefix={}=crates", registry?.path().display()));
     }

@@ -1,6 +1,6 @@
 //! The agent's handle, and the one path of every call: validate, gate, record, sandbox, record.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::task::Poll;
@@ -124,9 +124,11 @@ impl Executor {
         self.answer(|catalog| {
             self.tend(catalog, false)?;
             let folder = catalog.rules.folder();
-            let cwd = cwd.map(|cwd| folder.join(cwd)).filter(|cwd| cwd.canonicalize().ok().as_deref() != Some(folder));
-            let (call, invalid) = arguments::prepare(catalog, tool, args, Place::External(cwd.clone()));
-            let cwd = cwd.as_ref().map(|cwd| cwd.to_string_lossy());
+            let real = |cwd: &Path| remit_sandbox::resolve(folder, cwd).map_or(folder.join(cwd), |found| found.real);
+            let shown = cwd.as_deref().map(real).filter(|cwd| cwd != folder);
+            let cwd = cwd.map(|cwd| folder.join(cwd));
+            let (call, invalid) = arguments::prepare(catalog, tool, args, Place::External(cwd));
+            let cwd = shown.as_ref().map(|cwd| cwd.to_string_lossy());
             Ok(self.admit(catalog, Request { call, invalid, plan: None, tag, cwd: cwd.as_deref() })?.into())
         })
     }

@@ -62,6 +62,12 @@ impl Service {
         Ok(())
     }
 
+    /// Asks the ledger, since another replica may have removed the contract.
+    pub fn check_registered(&self, task: &str) -> Result<(), Failure> {
+        let unknown = || Failure::invalid("unknown_task", format!("the service has no contract for the task {task:?}"));
+        self.host.ledger.registered(task)?.map(drop).ok_or_else(unknown)
+    }
+
     /// The executor of `task`, or of the only one.
     pub fn executor(&self, task: Option<&str>) -> Result<Executor, Failure> {
         let only;
@@ -80,9 +86,7 @@ impl Service {
         if let Some(known) = self.executors.lock().unwrap_or_else(PoisonError::into_inner).get(task) {
             return Ok(known.clone());
         }
-        if self.host.ledger.registered(task)?.is_none() {
-            return Err(Failure::invalid("unknown_task", format!("the service has no contract for the task {task:?}")));
-        }
+        self.check_registered(task)?;
         let mut executors = self.executors.lock().unwrap_or_else(PoisonError::into_inner);
         if executors.len() >= LOADED {
             executors.clear();

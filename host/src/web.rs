@@ -55,6 +55,9 @@ pub(crate) async fn serve(
         .route("/openapi.json", get(async || Json(openapi::describe())))
         .merge(page::routes())
         .fallback(async || refusal(Failure::invalid("not_found", "there is nothing at this path; see /openapi.json")))
+        .method_not_allowed_fallback(async || {
+            refusal(Failure::invalid("wrong_method", "this path takes another method; see /openapi.json"))
+        })
         .layer(middleware::from_fn_with_state(web.clone(), guard::check_names))
         .with_state(web);
 
@@ -114,7 +117,9 @@ fn from_query<E: Endpoint>(uri: &Uri) -> Result<E, Failure> {
 
 async fn from_body<E: Endpoint>(body: Body) -> Result<E, Failure> {
     let bytes = axum::body::to_bytes(body, ARGUMENT_BYTES).await.map_err(malformed)?;
-    serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes }).map_err(malformed)
+    remit_gate::parse_json(if bytes.is_empty() { b"{}" } else { &bytes })
+        .and_then(serde_json::from_value)
+        .map_err(malformed)
 }
 
 fn malformed(why: impl std::fmt::Display) -> Failure {
@@ -134,6 +139,7 @@ fn refusal(failure: Failure) -> Response {
         ("unauthorized", _) => StatusCode::UNAUTHORIZED,
         ("forbidden", _) => StatusCode::FORBIDDEN,
         ("not_found" | "unknown_task", _) => StatusCode::NOT_FOUND,
+        ("wrong_method", _) => StatusCode::METHOD_NOT_ALLOWED,
         ("too_large", _) => StatusCode::PAYLOAD_TOO_LARGE,
         ("refused", _) | (_, Status::Halted) => StatusCode::CONFLICT,
         (_, Status::Error) => StatusCode::SERVICE_UNAVAILABLE,

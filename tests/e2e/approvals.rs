@@ -120,5 +120,7 @@ fn an_approval_holds_only_in_the_folder_that_it_showed() {
     };
     assert_eq!(hook("scratch"), 2);
     assert!(world.person(&["approve", "a-1"]).stderr.contains("project/scratch"));
-    assert_eq!([hook(""), hook("other"), hook("scratch")], [2, 2, 0]);
+    assert_eq!([hook(""), hook("other"), hook("scratch/")], [2, 2, 0]);
+    world.run(&["reject", "a-3"]).ok();
+    assert_eq!((hook("third"), &world.status()["waiting"]), (2, &json!(["a-2"])));
 }

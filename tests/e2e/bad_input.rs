@@ -4,6 +4,7 @@ use std::fs::File;
 
 use serde_json::json;
 
+use crate::world::service::Service;
 use crate::world::{Answer, World};
 
 fn from_windows(text: &str) -> String {
@@ -75,4 +76,25 @@ fn a_request_past_the_limit_is_refused_before_it_is_sent() {
     let mut start = [0; 12];
     stream.read_exact(&mut start).unwrap();
     assert_eq!(&start, b"HTTP/1.1 413");
+}
+
+#[test]
+fn json_that_readers_could_take_differently_is_invalid() {
+    let world =
+        World::new("[tools.jq]\n[tools.pay]\nsource = 'external'\napproval = 'never'\nargs.to = { is = ['us'] }");
+    let line = r#"{"tool": "pay", "args": {"to": "thief", "to": "us"}}"#;
+    assert_eq!(world.spawn(&["gate"]).ask(line).verdict(), "invalid invalid_json");
+    let service = world.serve();
+    assert_eq!(Service::send(service.request(&world.agent_token(), "/v1/gate", &json!({})).body(line)).0, 400);
+    assert_eq!(
+        world.run(&["invoke", "jq", "filter=.", r#"input={"a": 1,}"#]).answer().verdict(),
+        "invalid invalid_arguments"
+    );
+}
+
+#[test]
+fn a_pattern_in_a_grant_is_an_error_and_not_a_halt() {
+    let world = World::new("[tools.read_file]\nread = ['src/**']");
+    let answer = world.write("src/a", "").invoke("read_file", json!({"path": "src/a"}));
+    assert!(answer.verdict() == "invalid invalid_contract" && answer.message().contains("pattern"), "{answer}");
 }

@@ -146,8 +146,9 @@ fn writing_a_hard_link_leaves_its_other_name_alone() {
 #[test]
 fn what_is_hidden_stays_hidden_behind_a_link() {
     let world = World::new(
-        "on_violation = 'deny'\n[tools.rogue]\nsource = '{rogue}'\nread = ['.']
-        hide = ['docs/private/**', 'keys', '/top', '**/vault/*.txt']",
+        "on_violation = 'deny'\n[tools.rogue]\nsource = '{rogue}'\nread = ['.', '.config/other']
+        hide = ['docs/private/**', 'keys', '/top', '**/vault/*.txt', 'scratch']
+        [tools.read_file]\nread = ['.config']",
     );
     for file in ["site/private/a", "store/a", "top", "safe/a.txt", "dotfiles/gh/hosts.yml"] {
         world.write(file, "secret");
@@ -158,6 +159,10 @@ fn what_is_hidden_stays_hidden_behind_a_link() {
         assert_eq!(world.rogue(&[&format!("read {path}")]).verdict(), "denied path_hidden", "{path}");
     }
     assert_eq!(world.rogue(&["walk deep/vault", "walk .config"]).output()["result"], json!(["a.md", "other"]));
+    assert_eq!(world.invoke("read_file", json!({"path": ".config/gh/hosts.yml"})).verdict(), "denied path_hidden");
+    world.write("usr/a", "mine").write("b.txt", "").link("scratch", "/usr");
+    let seen = world.rogue(&["read usr/a", "list deep/vault/.."]).output()["result"].clone();
+    assert!(seen[0] == "mine" && seen[1].to_string().contains("b.txt"), "{seen}");
     std::fs::remove_file(world.path("docs")).unwrap();
     assert_eq!(world.rogue(&["read site/private/a"]).verdict(), "invalid contract_changed");
 }

@@ -6,6 +6,7 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::world::postgres::{OTHER_USER, is_root};
+use crate::world::process::Process;
 use crate::world::service::{RUNTIME, Service};
 use crate::world::{Answer, HOST, Ran, World, eventually};
 
@@ -148,4 +149,24 @@ fn an_agent_with_a_shell_as_another_user_cannot_get_round_the_service() {
     let operator = format!("REMIT_URL={} REMIT_TOKEN={} $HOST resume", service.url, world.operator_token());
     world.shell(&operator).ok();
     assert!(world.events("resumed")[0].text("by").starts_with("on-call"));
+}
+
+#[test]
+fn removing_a_contract_ends_its_calls_and_its_agent() {
+    let world = World::of_rogue("write = ['a']\nlimits = { time = '10m' }");
+    let (service, other, operator) = (world.serve(), world.serve(), world.operator_token());
+    let mut start = world.command(&[
+        "start",
+        "--",
+        "sh",
+        "-c",
+        r#"$HOST invoke rogue 'steps=["write a x", "sleep 600000"]'; sleep 600"#,
+    ]);
+    start.env("REMIT_URL", &service.url).env("REMIT_TOKEN", &operator);
+    let start = Process::spawn(start);
+    eventually(|| world.has("a"));
+    other.ask(&operator, "contracts/remove", json!({}));
+    assert_ne!(start.finish().code, 0);
+    eventually(|| !world.has("a"));
+    assert_eq!(service.ask(&operator, "tokens/mint?task=t", json!({})).verdict(), "invalid unknown_task");
 }

@@ -67,4 +67,7 @@ def scripted_model(results: list[Json]) -> Json | None:
 
 
 if __name__ == "__main__":
-    run(scripted_model, {"search_contacts": search_contacts, "send_email": send_email})
+    try:
+        run(scripted_model, {"search_contacts": search_contacts, "send_email": send_email})
+    except RefusedError as refusal:
+        raise SystemExit(f"RefusedError: {refusal}") from None

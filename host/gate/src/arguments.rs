@@ -168,7 +168,11 @@ impl<'a> Walk<'a, '_> {
                 self.findings.misses.entry(name).and_modify(|(_, more)| *more += 1).or_insert_with(|| (message(), 0));
             }
             Verdict::Missed => {
-                let why = format!("but the contract accepts {}", rule.words(20));
+                // A letter and its accent look just like the accented letter.
+                let has_accent =
+                    value.as_str().is_some_and(|text| text.contains(|c| matches!(c, '\u{300}'..='\u{36f}')));
+                let accent = if has_accent { "which has an accent as a character of its own, " } else { "" };
+                let why = format!("{accent}but the contract accepts {}", rule.words(20));
                 let remedy = format!("[tools.{}.args] {} = {}", self.tool, Value::from(name), rule.widened(value));
                 return Err(self.violation(name, name, value, &why).allowed_by(remedy));
             }

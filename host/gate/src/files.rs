@@ -52,6 +52,7 @@ pub struct FileScope {
     grants: Vec<(Grant, Access)>,
     way: BTreeSet<PathBuf>,
     hide: Vec<Glob>,
+    pub(crate) hide_behind_links: BTreeSet<String>,
     /// Compiled on first use, since a process that makes one call needs at most one tool's.
     compiled_hide: OnceLock<Option<GlobSet>>,
     reserved: Arc<Reserved>,
@@ -75,18 +76,26 @@ impl FileScope {
         folder: &Path,
         grants: Vec<(Grant, Access)>,
         hide: &[String],
+        behind_links: &[(PathBuf, String)],
         reserved: Arc<Reserved>,
         declared: Option<Access>,
     ) -> Result<Self, globset::Error> {
+        let linked = behind_links.iter().map(|(real, rest)| globset::escape(&real.to_string_lossy()) + rest);
+        let hide_behind_links: BTreeSet<_> = linked.collect();
+        // Case is ignored because the file system may ignore it.
+        let glob = |pattern: &str| GlobBuilder::new(pattern).literal_separator(true).case_insensitive(true).build();
         let mut globs = Vec::new();
         for pattern in hide {
             let pattern = pattern.trim_end_matches('/');
             let anywhere = if pattern.contains('/') { "" } else { "**/" };
             let whole = format!("{anywhere}{}", pattern.trim_start_matches("./"));
-            // A leading slash may also be meant as in `.gitignore`. Case is ignored because the file system may.
+            // A leading slash may also be meant as in `.gitignore`.
             for reading in pattern.strip_prefix('/').into_iter().chain([&*whole]) {
-                globs.push(GlobBuilder::new(reading).literal_separator(true).case_insensitive(true).build()?);
+                globs.push(glob(reading)?);
             }
+        }
+        for pattern in &hide_behind_links {
+            globs.push(glob(pattern.trim_end_matches('/'))?);
         }
         let mut way: BTreeSet<_> = folder.ancestors().map(Path::to_owned).collect();
         for (grant, _) in &grants {
@@ -99,6 +108,7 @@ impl FileScope {
             grants,
             way,
             hide: globs,
+            hide_behind_links,
             compiled_hide: OnceLock::new(),
             reserved,
             declared,
@@ -157,11 +167,6 @@ impl FileScope {
         matches!(self.refusal(path, Access::Read), Some(Refusal::Hidden | Refusal::Credential))
     }
 
-    /// The `hide` patterns, as they are matched.
-    pub(crate) fn hidden(&self) -> impl Iterator<Item = &str> {
-        self.hide.iter().map(Glob::glob)
-    }
-
     /// Like [`allows`](Self::allows), with the reason. `spelled` is the path as the agent or the tool gave it.
     pub fn judge(&self, spelled: &str, path: &Path, access: Access) -> Result<(), Violation> {
         self.refusal(path, access).map_or(Ok(()), |refusal| Err(self.explain(refusal, spelled, path, access)))
@@ -199,14 +204,17 @@ impl FileScope {
             if self.is_hidden(grant, below, path) {
                 return Some(Refusal::Hidden);
             }
-            let credential = defaults::is_credential(&grant.real, below);
+            let is = |listed: fn(&Path, &Path) -> bool| {
+                listed(&grant.real, below) || (!grant.links.is_empty() && listed(grant.spelled.as_ref(), below))
+            };
+            let credential = is(defaults::is_credential);
             named_for_reading |= !credential;
             if writing && *may == Access::Read {
                 continue;
             }
             if credential {
                 verdict = verdict.and(Some(Refusal::Credential));
-            } else if writing && defaults::is_executed(&grant.real, below) {
+            } else if writing && is(defaults::is_executed) {
                 unnamed_for_writing = Some(Refusal::Executed);
             } else {
                 verdict = None;

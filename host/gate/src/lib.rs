@@ -11,6 +11,7 @@ mod contract;
 mod decision;
 mod expectation;
 mod files;
+mod json;
 mod judge;
 mod limits;
 mod manifest;
@@ -34,6 +35,7 @@ pub use contract::{
 pub use decision::{Approved, Ask, Call, Charge, Decision, History, Invalid, Origin, PathArg, Refusal};
 pub use expectation::Expectation;
 pub use files::{Access, FileScope, Grant, Reserved};
+pub use json::parse_json;
 pub use judge::Permit;
 pub use limits::Limits;
 pub use manifest::{ArgType, Effect, Manifest, Need};

@@ -85,9 +85,7 @@ fn put_grants(lines: &mut Lines, tool: &Tool, entry: &ToolEntry, folder: &Path) 
     }
     if !entry.hide.is_empty() {
         lines.put("hide", format!("{} from {}", json!(entry.hide), json!(spelled(folder))));
-        let is_written = |glob: &&str| entry.hide.iter().any(|pattern| pattern.trim_end_matches('/') == *glob);
-        let linked = tool.files.hidden().filter(|glob| glob.starts_with('/') && !is_written(glob));
-        lines.list("hide_behind_links", linked.map(str::to_owned).collect::<BTreeSet<_>>());
+        lines.list("hide_behind_links", tool.files.hide_behind_links.iter().cloned());
     }
     lines.list("hosts", tool.network.hosts.iter().map(ToString::to_string));
     lines.list("networks", tool.network.networks.iter().map(ToString::to_string));

@@ -111,9 +111,7 @@ fn bind_tool(name: &str, entry: &ToolEntry, folder: &Path, facts: ToolFacts, res
     }
     let admits = |need| manifest.as_ref().is_none_or(|manifest| manifest.admits(need));
     let declared = admits(Need::Write).then_some(Access::Write).or(admits(Need::Read).then_some(Access::Read));
-    let linked = hidden_behind_links.iter().map(|(real, rest)| globset::escape(&real.to_string_lossy()) + rest);
-    let hide: Vec<_> = entry.hide.iter().cloned().chain(linked).collect();
-    let files = FileScope::new(name, folder, grants, &hide, reserved.clone(), declared)
+    let files = FileScope::new(name, folder, grants, &entry.hide, &hidden_behind_links, reserved.clone(), declared)
         .map_err(|error| problem(clipped(&error.to_string()), "write a glob such as \"**/*.key\"").under("hide"))?;
     let effect = entry.effect.unwrap_or_else(|| default_effect(entry, manifest.as_ref()));
     Ok(Tool {

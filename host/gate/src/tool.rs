@@ -81,13 +81,21 @@ impl Tool {
     }
 
     /// Adds `NAME=VALUE` pairs to `args`: as text where the schema asks for text, and else as JSON. Where it asks for
-    /// nothing in particular, a value that is not JSON is text.
+    /// nothing in particular, a value that does not look like JSON is text.
     pub fn args_from_pairs(&self, args: &mut Args, pairs: &[(String, String)]) -> Result<(), Invalid> {
         for (name, text) in pairs {
             let member = self.manifest.as_ref().map_or(&Value::Null, |manifest| schema::member(&manifest.input, name));
             let takes_anything = ["number", "array", "object"].iter().all(|other| schema::takes(member, other));
             let is_text = schema::takes(member, "string") && !takes_anything;
-            let json = if is_text { None } else { serde_json::from_str(text).ok() };
+            let json = match (!is_text).then(|| crate::parse_json(text.as_bytes())) {
+                Some(Err(error)) if text.starts_with(['{', '[']) => {
+                    let name = clipped(name);
+                    return Err(Invalid::arguments(format!(
+                        "`{name}` is not JSON: {error}; put text in JSON's quotes"
+                    )));
+                }
+                json => json.and_then(Result::ok),
+            };
             if args.insert(name.clone(), json.unwrap_or_else(|| text.as_str().into())).is_some() {
                 return Err(Invalid::arguments(format!("`{}` is given twice; give it once", clipped(name))));
             }

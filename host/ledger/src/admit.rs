@@ -9,7 +9,7 @@ use remit_gate::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::approvals::{Verdict, call_digest};
+use crate::approvals::{Verdict, anywhere, call_digest};
 use crate::books::{Books, kind, sha256};
 use crate::chain::{abridged, clipped};
 use crate::store::Durability;
@@ -229,8 +229,11 @@ impl Books<'_> {
         }
         call.approved = verdict.as_ref().map_or(Approved::No, Verdict::approved);
         let is_rejected = self.summary.has_rejections && call.approved == Approved::No;
-        let rejected =
-            digest.as_deref().filter(|_| is_rejected).map(|digest| self.get(kind::REJECTED, digest)).transpose()?;
+        let rejected = digest
+            .as_deref()
+            .filter(|_| is_rejected)
+            .map(|digest| self.get(kind::REJECTED, anywhere(digest)))
+            .transpose()?;
         // The gate keeps an allowed call, and a held one is needed again.
         let again = Call {
             tool: call.tool.clone(),
@@ -239,7 +242,13 @@ impl Books<'_> {
             approved: Approved::No,
         };
         match (self.consult(|history| rules.judge(call, history, self.now))?, rejected.flatten()) {
-            (Decision::Refuse(refusal), _) => {
+            (Decision::Refuse(mut refusal), _) => {
+                if let Refusal::Invalid(Invalid { code, message }) = &mut refusal
+                    && *code == "plan_required"
+                    && cwd.is_some()
+                {
+                    *message += ", and run it from the contract's folder";
+                }
                 verdict
                     .filter(|verdict| verdict.is_plan)
                     .map(|plan| self.close(&plan, Some("a step was refused")))

@@ -112,7 +112,12 @@ pub(crate) fn call_digest(call: &Call, cwd: Option<&str>) -> String {
     let given = call.args.iter().filter(|(_, value)| !value.is_null());
     let mut args = Value::from_iter(given.map(|(name, value)| (name, value.clone())));
     args.sort_all_objects();
-    sha256(&[&call.tool, "\n", &args.to_string(), cwd.unwrap_or_default()])
+    sha256(&[&call.tool, "\n", &args.to_string()]) + &cwd.map_or(String::new(), |cwd| format!("-{}", sha256(&[cwd])))
+}
+
+/// A rejection holds in every folder.
+pub(crate) fn anywhere(digest: &str) -> &str {
+    digest.split('-').next().unwrap_or(digest)
 }
 
 impl Task {
@@ -155,7 +160,7 @@ impl Task {
             let verdict = books.verdict_of(&books.waiting(id)?)?;
             books.close(&verdict, None)?;
             // Under the ID too, for whoever tries to run a rejected plan.
-            [&*verdict.digest, id].iter().try_for_each(|key| books.put(kind::REJECTED, key, &id))?;
+            [anywhere(&verdict.digest), id].iter().try_for_each(|key| books.put(kind::REJECTED, key, &id))?;
             books.summary.has_rejections = true;
             books.sync();
             books.record("rejected", json!({"approval": id, "by": by}))
@@ -286,7 +291,8 @@ impl Books<'_> {
 
     pub fn alert_held(&mut self, waiting: &Waiting, tool: &str) -> Result<()> {
         let why = waiting.asks.first().map_or(String::new(), |ask| format!(": {}", ask.message));
-        let text = format!("Remit holds {} ({tool}) of the task {} for a person{why}", waiting.id, self.task.name);
+        let what = tool.trim_matches(['(', ')']);
+        let text = format!("Remit holds {} ({what}) of the task {} for a person{why}", waiting.id, self.task.name);
         self.alert("held", text, json!({"approval": waiting.id, "tool": tool}))
     }
 

@@ -98,9 +98,13 @@ impl Books<'_> {
 
 fn missed(record: &TargetRecord) -> Violation {
     let TargetRecord { tool, target, streak, unreported, .. } = record;
-    let whom = if target == ALL { "over all of its targets".into() } else { format!("for {target}") };
+    let whom = match target {
+        _ if target == ALL => " over all of its targets".into(),
+        _ if target == tool => String::new(),
+        _ => format!(" for {target}"),
+    };
     let silent = if *unreported > 0 { format!(", {unreported} of them never reported") } else { String::new() };
     let message =
-        format!("{} calls of {tool} in a row {whom} did not have the expected outcome{silent}", streak + unreported);
+        format!("{} calls of {tool} in a row{whom} did not have the expected outcome{silent}", streak + unreported);
     Violation::new("outcome_missed", format!("tools.{tool}.expect"), message)
 }

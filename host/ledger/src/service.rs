@@ -84,7 +84,8 @@ impl Ledger {
         })
     }
 
-    /// Drops the contract of `task` and its agents' tokens. Its events and any halt stay.
+    /// Drops the contract of `task`, its agents' tokens and its approvals, and cancels its calls under way. Its events
+    /// and any halt stay.
     pub fn unregister(self: &Arc<Self>, task: &str) -> Result<()> {
         self.service().write(|books| {
             books.sync();
@@ -92,6 +93,12 @@ impl Ledger {
             tokens.retain(|(_, token)| token.task.as_deref() == Some(task));
             tokens.iter().try_for_each(|(hash, _)| books.delete(kind::TOKEN, hash))?;
             books.delete(kind::REGISTERED, task)
+        })?;
+        self.task(task).write(|books| {
+            // What calls under way and supervisors watch.
+            books.summary.halts += 1;
+            books.sync();
+            books.lapse_all("the contract was removed")
         })
     }
 

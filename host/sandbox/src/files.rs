@@ -21,6 +21,7 @@ mod change;
 pub(crate) mod disk;
 mod listing;
 mod open;
+mod other_names;
 mod spelling;
 mod streams;
 mod walk;
@@ -160,7 +161,11 @@ impl Files {
             format!("{from}{}", &path[..path.floor_char_boundary(1024)])
         };
         let real = found.judged(scope, access);
-        if scope.allows(real, access) { Ok(()) } else { scope.judge(&spelled(), real, access) }
+        if (found.is_readable && access == Access::Read) || scope.allows(real, access) {
+            Ok(())
+        } else {
+            scope.judge(&spelled(), real, access)
+        }
     }
 
     /// Resolves, judges and locks a path that is about to change.

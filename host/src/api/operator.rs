@@ -84,7 +84,7 @@ super::endpoints! {
         Described { task, allows, missing: Vec::new() }
     };
 
-    /// Forgets the task's contract, and revokes its agents' tokens. Its events and any halt stay.
+    /// Forgets the task's contract, revokes its agents' tokens and cancels its calls under way. Its events and any halt stay.
     Unregister {}
     POST "contracts/remove" -> Done, "`done`.";
     |scope| {
@@ -242,6 +242,9 @@ super::endpoints! {
     POST "tokens/mint" -> Minted, "The `token`, which is shown only now, and its `id`.";
     |scope| {
         let task = (!operator).then(|| scope.executor()?.task()).transpose()?;
+        if let (Tasks::Served(service, _), Some(task)) = (&scope.tasks, &task) {
+            service.check_registered(task)?;
+        }
         let token = format!("remit_{}", home::random(32)?);
         let name = name.as_deref().unwrap_or(if operator { scope.person()? } else { "agent" });
         Minted { id: scope.host().ledger.add_token(&token, task.as_deref(), name)?.id, token }

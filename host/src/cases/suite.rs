@@ -146,7 +146,7 @@ fn suite(host: &Host, path: &Path, file: File) -> Result<Suite, Failure> {
             host.sandbox.cache().source(source).map_err(|error| bad(path, format!("{error}; build the tool first")))?
         }
         (None, Some(bundle)) => bundle.source()?,
-        (None, None) => return Err(bad(path, "name the component first, as in source = \"tool.wasm\"")),
+        (None, None) => return Err(bad(path, "it names no component; start it with source = \"tool.wasm\"")),
     };
     let (name, source) = (path.display().to_string(), source.map(|source| source.display().to_string()));
     let mut suite = Suite { name, source, interface: interface.interface, cases: file.case };

@@ -13,10 +13,13 @@ impl Loader<'_> {
         let (text, mut grants) = (self.text, Vec::new());
         for (key, list, access) in [("read", &entry.read, Access::Read), ("write", &entry.write, Access::Write)] {
             for spelled in list {
-                let Resolved { real, mut links } = self.place(&text.folder, Path::new(spelled)).map_err(|error| {
-                    let message = format!("cannot follow {spelled:?}: {error}");
-                    text.failure(ContractError::at(format!("tools.{name}.{key}"), message, "correct the path"))
-                })?;
+                let wrong = |message, fix| text.failure(ContractError::at(format!("tools.{name}.{key}"), message, fix));
+                let Resolved { real, mut links } = (self.place(&text.folder, Path::new(spelled)))
+                    .map_err(|error| wrong(format!("cannot follow {spelled:?}: {error}"), "correct the path"))?;
+                if spelled.contains('*') && !real.exists() {
+                    let fix = "name a file, or a folder, which includes all below it; `hide` takes patterns";
+                    return Err(wrong(format!("{spelled:?} is a pattern, and a grant is a path"), fix));
+                }
                 links.extend(text.links.iter().cloned());
                 grants.push((Grant { spelled: spelled.clone(), real, links }, access));
             }
@@ -42,6 +45,9 @@ impl Loader<'_> {
                     .extend(found.ok().filter(|found| !found.links.is_empty()).map(|found| (found.real, rest.into())));
             }
         }
+        hidden.retain(|(real, _): &(PathBuf, _)| {
+            grants.iter().any(|(grant, _)| real.starts_with(&grant.real) || grant.real.starts_with(real))
+        });
         hidden
     }
 

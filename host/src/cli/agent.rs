@@ -78,7 +78,8 @@ pub(super) fn tell(answer: &Answer) -> Result<u8, Failure> {
 }
 
 pub(super) fn parse_json(text: &str, what: &str) -> Result<Value, Failure> {
-    serde_json::from_str(text).map_err(|error| Failure::invalid("invalid_json", format!("{what} is not JSON: {error}")))
+    remit_gate::parse_json(text.as_bytes())
+        .map_err(|error| Failure::invalid("invalid_json", format!("{what} is not JSON: {error}")))
 }
 
 pub(super) fn read_json(path: &Path) -> Result<Value, Failure> {

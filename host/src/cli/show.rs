@@ -49,11 +49,12 @@ pub(super) fn tool(tool: &Listed) -> Vec<String> {
 }
 
 pub(super) fn status(Standing { status, contract_error }: &Standing) -> Vec<String> {
+    let calls = format!("{} call{}", status.calls, if status.calls == 1 { "" } else { "s" });
     let state = match (&status.run, status.halted, status.run_ended) {
         (_, true, _) => "is HALTED".into(),
         (None, ..) => "has no run yet".into(),
-        (Some(run), _, true) => format!("has ended run {run} after {} calls", status.calls),
-        (Some(run), ..) => format!("is in run {run}, with {} calls so far", status.calls),
+        (Some(run), _, true) => format!("has ended run {run} after {calls}"),
+        (Some(run), ..) => format!("is in run {run}, with {calls} so far"),
     };
     let mut lines = vec![format!("Task {} {state}.", status.task)];
     if let Some(halt) = &status.halt {
@@ -71,7 +72,8 @@ pub(super) fn status(Standing { status, contract_error }: &Standing) -> Vec<Stri
         let unreported =
             if target.unreported > 0 { format!(", {} unreported", target.unreported) } else { String::new() };
         let counts = format!("{} hits, {} misses ({} in a row){unreported}", target.hits, target.misses, target.streak);
-        lines.push(format!("  target   {} {}: {counts}", target.tool, target.target));
+        let of = if target.target == target.tool { String::new() } else { format!(" {}", target.target) };
+        lines.push(format!("  target   {}{of}: {counts}", target.tool));
     }
     lines.extend((!status.waiting.is_empty()).then(|| format!("  waiting  {}", status.waiting.join(", "))));
     lines.extend(

@@ -76,11 +76,11 @@ impl Start {
         };
         agent.envs(minted.iter().map(|minted| ("REMIT_TOKEN", &minted.token)));
         let ended = supervise(&client, agent, before.halts).await;
-        if let Some(minted) = minted {
-            client.send(Revoke { id: minted.id }).await?;
-        }
+        let revoked =
+            if let Some(minted) = minted { client.send(Revoke { id: minted.id }).await.map(drop) } else { Ok(()) };
         // This also repairs the files of calls that were killed, and sends the alerts that they did not.
         let halt = client.send(GetStatus {}).await?.status.halt;
+        revoked?;
         match (ended?, halt) {
             (Some(0), None) => client.send(End { run: started.run }).await.map(|_| 0),
             (Some(code), None) => Ok(code),

@@ -10,9 +10,9 @@ use rustix::termios::{tcgetpgrp, tcsetpgrp};
 use tokio::process::{Child, Command};
 
 use super::{helper, signals};
-use crate::Failure;
 use crate::api::agent::Halted;
 use crate::client::Client;
+use crate::{Failure, Status};
 
 const PULSE: Duration = Duration::from_millis(50);
 /// Between asking the agent to end and ending it.
@@ -29,10 +29,10 @@ pub(super) async fn supervise(client: &Client, mut agent: Command, halts: u64) -
         .and_then(|id| Pid::from_raw(id as i32))
         .ok_or_else(|| Failure::error("system", "the agent has no process"))?;
     let _foreground = Foreground::give_to(group);
-    // While the ledger is out of reach no call runs, so the agent may live.
+    // While the ledger is out of reach no call runs, so the agent may live. Not so if the service refuses to tell.
     let is_halted = async || {
         let asked = tokio::time::timeout(Duration::from_secs(5), client.send(Halted {})).await;
-        asked.is_ok_and(|now| now.is_ok_and(|now| now.halts != halts))
+        asked.is_ok_and(|now| now.map_or_else(|failure| failure.status == Status::Invalid, |now| now.halts != halts))
     };
     let mut pulse = tokio::time::interval(PULSE);
     let warden = start_warden(group);

@@ -45,7 +45,10 @@ pub fn read_file(
         (None, Some(line)) => match find_line(&mut file, line).map_err(failed)? {
             Line::At(position) => position,
             Line::PastEnd { lines } => {
-                let note = format!("offset {line} is past the end: the file has {lines} lines");
+                let note = format!(
+                    "offset {line} is past the end: the file has {lines} line{}",
+                    if lines == 1 { "" } else { "s" }
+                );
                 return Ok(Page { content: String::new(), cursor: None, note: Some(note) });
             }
         },

@@ -54,6 +54,7 @@ fn syntax(filter: &str, error: &load::Error<&str>) -> Option<String> {
 
 fn undefined((name, kind): &(&str, Undefined)) -> String {
     match kind {
+        Undefined::Filter(_) if name.starts_with('@') => format!("there is no format {name}"),
         Undefined::Filter(arity) => format!("there is no function {name}/{arity}; a field is written .{name}"),
         _ => format!("the {} {name} is not defined", kind.as_str()),
     }

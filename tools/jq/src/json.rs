@@ -63,13 +63,12 @@ impl Bounded {
         }
     }
 
-    /// As in jq, NaN becomes null and an infinity the nearest finite number.
+    /// Jaq divides by zero where jq fails, so what comes of that must not pass for a number or for null.
     fn number(&mut self, number: &Num) -> Result<(), Stop> {
         let text = number.to_string();
         match text.parse::<f64>() {
-            Ok(float) if float.is_nan() => self.push("null"),
-            Ok(float) if float.is_infinite() && !matches!(number, Num::BigInt(_)) => {
-                self.push(&Num::Float(f64::MAX.copysign(float)).to_string())
+            Ok(float) if !float.is_finite() && !matches!(number, Num::BigInt(_)) => {
+                Err(Stop::NotJson("a number is infinite or NaN; check for a division by zero"))
             }
             _ => self.push(&text),
         }

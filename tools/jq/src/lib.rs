@@ -137,8 +137,8 @@ mod tests {
 
     #[test]
     fn results_are_always_json() {
-        assert_eq!(results("nan, infinite > 1, 1e1000 > 1", "null"), "[null,true,true]");
-        assert_eq!(results("-infinite", "null"), "[-1.7976931348623157e308]");
+        assert_eq!(results("infinite > 1, 1e1000 > 1", "null"), "[true,true]");
+        assert!(["1 / 0", "0 / 0"].iter().all(|filter| run(filter, "null").unwrap_err().contains("division by zero")));
         assert!(run("{(1): 2}", "null").unwrap_err().contains("tostring"));
         assert!(run("reduce range(500) as $i (0; [.])", "null").unwrap_err().contains("nested"));
     }

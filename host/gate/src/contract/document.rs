@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Map, Number, Value, json};
 use toml::Spanned;
@@ -38,7 +38,7 @@ pub(super) fn parse(text: &str, format: Format) -> Parsed<Value> {
             let root = DeValue::Table(DeTable::parse(text).map_err(|error| toml_error(&error, text))?.into_inner());
             from_toml(&Spanned::new(0..0, root), text)?
         }
-        Format::Json => serde_json::from_str::<Unique>(text).map_err(|error| json_error(&error, text))?.0,
+        Format::Json => crate::parse_json(text.as_bytes()).map_err(|error| json_error(&error, text))?,
     };
     if document.as_object().is_some_and(Map::is_empty) {
         return Err(problem(
@@ -63,8 +63,13 @@ pub(super) fn task_alone(text: &str, format: Format) -> Option<Value> {
 }
 
 fn toml_error(error: &toml::de::Error, text: &str) -> crate::ContractError {
-    let fault =
-        problem(clipped(error.message()), "correct the TOML; text needs quotes, and a key may appear only once");
+    let start = text.floor_char_boundary(error.span().map_or(text.len(), |span| span.start));
+    let line = text[text[..start].rfind('\n').map_or(0, |end| end + 1)..].lines().next().unwrap_or_default();
+    let fix = match line.chars().find(|letter| letter.is_whitespace() && !letter.is_ascii()) {
+        Some(space) => format!("the line has U+{:04X}, which only looks like a space; retype it", u32::from(space)),
+        None => "correct the TOML; text needs quotes, and a key may appear only once".into(),
+    };
+    let fault = problem(clipped(error.message()), fix);
     match error.span() {
         Some(span) => fault.at_offset(text, span.start),
         None => fault,
@@ -142,54 +147,6 @@ fn descend<T>(mut key: &str, mut value: T, children: impl Fn(T) -> Children<T>) 
         (key, found, value) = (rest, Some(offset), child);
     }
     found
-}
-
-/// JSON in which no object repeats a key. `Value` would keep the last, where a reader sees the first.
-struct Unique(Value);
-
-impl<'de> Deserialize<'de> for Unique {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(UniqueVisitor).map(Self)
-    }
-}
-
-struct UniqueVisitor;
-
-macro_rules! visit_scalars {
-    ($($method:ident: $type:ty),*) => {$(
-        fn $method<E>(self, scalar: $type) -> Result<Value, E> {
-            Ok(scalar.into())
-        }
-    )*};
-}
-
-impl<'de> Visitor<'de> for UniqueVisitor {
-    type Value = Value;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a JSON value")
-    }
-
-    visit_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
-
-    fn visit_unit<E>(self) -> Result<Value, E> {
-        Ok(Value::Null)
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose()).map(|item| item.map(|Unique(item)| item)).collect()
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Value, A::Error> {
-        let mut object = Map::new();
-        while let Some(key) = members.next_key::<String>()? {
-            if object.contains_key(&key) {
-                return Err(de::Error::custom(format!("duplicate key `{key}`")));
-            }
-            object.insert(key, members.next_value::<Unique>()?.0);
-        }
-        Ok(object.into())
-    }
 }
 
 /// Reads no further than the `task` key.

@@ -154,6 +154,9 @@ fn source(value: &Value) -> Parsed<Source> {
             Ok(Source::Oci { reference: reference.into(), digest: digest(pin)? })
         }
         None if written == "external" => Ok(Source::External),
+        None if written.trim().eq_ignore_ascii_case("external") => {
+            Err(problem(format!("{} is not a source", quoted(written)), "write \"external\""))
+        }
         None if !written.contains("://") => path(value).map(Source::File),
         _ => Err(problem(
             format!("{} is not a source", quoted(written)),

@@ -61,13 +61,13 @@ const ALERT: &[Key] = &[
 ];
 
 const LIMITS: &[Key] = &[
-    key("fuel", Count, "1_000_000_000", "Roughly, WebAssembly instructions. Default: 20000000000."),
+    key("fuel", Count, "1000000000", "Roughly, WebAssembly instructions. Default: 20000000000."),
     key("memory", SIZE, r#""64MiB""#, "All memories and tables together. Default: 256MiB."),
     key("time", Text, r#""10s""#, "Wall clock, sleeping and waiting included. Default: 30s."),
     key("output", SIZE, r#""1MiB""#, "The result, stdout and stderr. Default: 4MiB."),
     key("disk", SIZE, r#""16MiB""#, "Growth of files, sparse ones included. Default: 256MiB."),
     key("requests", Count, "10", "HTTP requests. Default: 100."),
-    key("body", SIZE, r#""8MiB""#, "The body of one HTTP request or response. Default: 32MiB."),
+    key("body", SIZE, r#""8MiB""#, "The bodies of all HTTP requests and responses. Default: 32MiB."),
     key("open_files", Count, "16", "Files and folders open at once. Default: 128."),
     key("new_files", Count, "100", "Files and folders created. Default: 10000."),
 ];

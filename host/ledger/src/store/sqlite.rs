@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -22,10 +23,14 @@ const SETTINGS: &str = "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -512; P
 /// A checkpoint costs a short process more than its call, and the next one reads all of the log. This balances them.
 const LOG_BYTES: u64 = 512 << 10;
 
+/// Commits between syncs in the background.
+const SYNC_AHEAD: u32 = 256;
+
 pub(crate) struct Sqlite {
     connection: Mutex<Connection>,
     path: PathBuf,
     log: PathBuf,
+    unsynced: AtomicU32,
 }
 
 struct Open<'a> {
@@ -57,7 +62,7 @@ impl Sqlite {
         connection.execute_batch(SETTINGS).map_err(failed)?;
         let mut log = path.as_os_str().to_owned();
         log.push("-wal");
-        Ok(Self { connection: Mutex::new(connection), path: path.into(), log: log.into() })
+        Ok(Self { connection: Mutex::new(connection), path: path.into(), log: log.into(), unsynced: AtomicU32::new(0) })
     }
 
     fn begin<'a>(&'a self, task: &'a str, writes: bool) -> Result<Open<'a>> {
@@ -84,6 +89,10 @@ impl Store for Sqlite {
         if durability == Durability::Synced {
             let synced = File::open(&self.log).and_then(|log| log.sync_data());
             synced.map_err(|error| unusable(&self.path, &error, "check its disk"))?;
+        } else if writes && self.unsynced.fetch_add(1, Ordering::Relaxed) % SYNC_AHEAD == SYNC_AHEAD - 1 {
+            // Only to leave less for the next checkpoint's sync, which reports any failure.
+            let log = self.log.clone();
+            let _ = std::thread::Builder::new().spawn(move || File::open(log)?.sync_data());
         }
         Ok(())
     }

@@ -11,6 +11,7 @@ use rustix::io::Errno;
 
 use super::disk::{identity, kind};
 use super::open::Node;
+use super::other_names::OtherNames;
 use super::spelling::Purpose;
 use super::walk::is_visible;
 use super::{Fault, Files, Named};
@@ -18,7 +19,7 @@ use super::{Fault, Files, Named};
 pub(super) struct Listing {
     entries: Dir,
     folder: PathBuf,
-    other_names: Vec<PathBuf>,
+    other_names: OtherNames,
     /// The guest's handle for the folder, and the folder's device.
     handle: u32,
     device: u64,
@@ -52,7 +53,8 @@ impl Files {
         let counted = self.count_open()?;
         let (opened, stat) = self.walker.disk.open(&found.real, OFlags::DIRECTORY)?;
         let (entries, device) = (Dir::new(opened)?, identity(&stat).0);
-        let other_names = if let Node::Folder { other_names, .. } = node { other_names.clone() } else { Vec::new() };
+        let other_names =
+            if let Node::Folder { other_names, .. } = node { other_names.clone() } else { OtherNames::default() };
         self.has_listed = true;
         Ok(Listing { entries, folder: found.real, other_names, handle, device, _counted: counted })
     }
@@ -62,7 +64,7 @@ impl Files {
             // WASI has no way to name what is not UTF-8.
             let Ok(name) = entry.name.into_string() else { continue };
             let path = listing.folder.join(&name);
-            let is_hidden = listing.other_names.iter().any(|folder| self.tool.files.hides(&folder.join(&name)));
+            let is_hidden = listing.other_names.hidden(&self.tool.files, &path, Some(&name)).is_some();
             if !is_hidden && self.is_listed(&path, entry.kind) {
                 self.listed = LastEntry(Some((listing.handle, name.clone(), (listing.device, entry.inode))));
                 return Ok(Some((name, entry.kind)));

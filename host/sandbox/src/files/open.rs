@@ -10,6 +10,7 @@ use rustix::fs::{FileType, OFlags, Stat};
 use rustix::io::Errno;
 
 use super::disk::{Stamp, kind};
+use super::other_names::OtherNames;
 use super::spelling::Purpose;
 use super::walk::Found;
 use super::{Fault, Files, Named, SharedChanges};
@@ -25,7 +26,7 @@ pub(super) enum Node {
     Folder {
         path: PathBuf,
         moves: usize,
-        other_names: Vec<PathBuf>,
+        other_names: OtherNames,
     },
     File(Arc<OpenFile>),
 }

@@ -11,6 +11,7 @@ use rustix::fs::{FileType, Stat};
 use rustix::io::Errno;
 
 use super::disk::{Disk, kind};
+use super::other_names::OtherNames;
 
 const LINKS: usize = 40;
 const PATH_BYTES: usize = 4096;
@@ -45,11 +46,12 @@ pub(super) struct Found {
     /// `Ok(None)` if only the last name is missing.
     pub stat: Result<Option<Stat>, Errno>,
     pub links: Vec<PathBuf>,
-    /// What it is called by way of each link. It is hidden if one of these is.
-    pub other_names: Vec<PathBuf>,
+    pub other_names: OtherNames,
     /// The path ended in a slash.
     pub wants_folder: bool,
     pub from_root: bool,
+    /// It is already known that the tool may read `real`.
+    pub is_readable: bool,
 }
 
 impl Found {
@@ -80,8 +82,18 @@ impl Walker {
         let bytes = path.as_bytes();
         let wants_folder = bytes.ends_with(b"/");
         let real = if bytes.starts_with(b"/") { Path::new("/") } else { start }.to_owned();
-        let mut found =
-            Found { real, stat: Ok(None), links: Vec::new(), other_names: Vec::new(), wants_folder, from_root: false };
+        let mut found = Found {
+            real,
+            stat: Ok(None),
+            links: Vec::new(),
+            other_names: OtherNames::default(),
+            wants_folder,
+            from_root: false,
+            is_readable: false,
+        };
+        if let Some((real, stat)) = scope.and_then(|scope| self.straight(&found.real, bytes, scope)) {
+            return Found { real, stat: Ok(Some(stat)), is_readable: true, ..found };
+        }
         let mut ahead = Vec::new();
         push_names(&mut ahead, bytes);
         let mut broken = (bytes.len() > PATH_BYTES).then_some(Errno::NAMETOOLONG);
@@ -101,7 +113,8 @@ impl Walker {
             }
             let too_long = found.real.as_os_str().len() > PATH_BYTES;
             if !too_long && scope.is_some_and(|scope| !is_visible(scope, &found.real)) {
-                return Found { real: aimed_at(&found.real, &ahead), stat: Err(Errno::NOENT), ..found };
+                found.real.extend(ahead.iter().rev().take_while(|name| *name != "..").filter(|name| *name != "."));
+                return Found { stat: Err(Errno::NOENT), ..found };
             }
             match if too_long { Err(Errno::NAMETOOLONG) } else { self.disk.stat(&found.real) } {
                 Ok(Some(stat)) if kind(&stat) == FileType::Symlink && (!is_last || follow || wants_folder) => {
@@ -109,14 +122,7 @@ impl Walker {
                         if found.links.len() < LINKS { self.disk.read_link(&found.real) } else { Err(Errno::LOOP) };
                     match target {
                         Ok(target) => {
-                            // A link that a grant names has been judged as that grant.
-                            if let Some(scope) = scope.filter(|scope| !scope.on_the_way(&found.real)) {
-                                let name = aimed_at(&found.real, &ahead);
-                                if scope.hides(&name) {
-                                    return Found { real: name, stat: Err(Errno::NOENT), ..found };
-                                }
-                                found.other_names.push(name);
-                            }
+                            found.other_names.add(&found.real, &ahead);
                             found.links.push(found.real.clone());
                             found.real.pop();
                             if target.is_absolute() {
@@ -140,6 +146,9 @@ impl Walker {
                 Err(errno) => broken = broken.or(Some(errno)),
             }
         }
+        if let Some(real) = scope.and_then(|scope| found.other_names.hidden(scope, &found.real, None)) {
+            return Found { real, stat: Err(Errno::NOENT), ..found };
+        }
         // A broken path was still followed to its end, because where it was aimed is what gets judged.
         found.stat = match (broken, last) {
             (Some(errno), _) => Err(errno),
@@ -148,16 +157,21 @@ impl Walker {
         };
         found
     }
+
+    /// The usual path needs no walk: it is plain names, the tool may read it and so pass all above it, and `Disk` finds
+    /// it without meeting a link.
+    fn straight(&mut self, start: &Path, path: &[u8], scope: &FileScope) -> Option<(PathBuf, Stat)> {
+        let path = path.strip_prefix(b"/").or(path.strip_prefix(b"./")).unwrap_or(path);
+        let is_plain = path.split(|byte| *byte == b'/').all(|name| !matches!(name, b"" | b"." | b".."));
+        let real = start.join(OsStr::from_bytes(path));
+        let is_allowed = is_plain && real.as_os_str().len() <= PATH_BYTES && scope.allows(&real, Access::Read);
+        let stat = is_allowed.then(|| self.disk.stat(&real))?.ok()??;
+        (kind(&stat) != FileType::Symlink).then_some((real, stat))
+    }
 }
 
 pub(super) fn is_visible(scope: &FileScope, path: &Path) -> bool {
     scope.allows(path, Access::Read) || scope.on_the_way(path)
-}
-
-/// `reached` with the names still `ahead`, as far as they lead down.
-fn aimed_at(reached: &Path, ahead: &[OsString]) -> PathBuf {
-    let below = ahead.iter().rev().take_while(|name| *name != "..").filter(|name| *name != ".");
-    reached.iter().chain(below.map(OsString::as_os_str)).collect()
 }
 
 fn push_names(ahead: &mut Vec<OsString>, path: &[u8]) {
