@@ -15,7 +15,6 @@ import tempfile
 import traceback
 import types
 from contextlib import suppress
-from pathlib import Path
 
 import library
 
@@ -77,7 +76,7 @@ class WitWorld:
         # Componentize-py needs its search path until the snapshot is taken.
         sys.argv, sys.path = ["-c"], []
         sys.modules["__main__"] = MAIN
-        os.chdir(Path("/.remit-folder").readlink())
+        os.chdir(os.readlink("/.remit-folder"))  # noqa: PTH115 - pathlib would touch far more of the snapshot.
         exit_code, trace = execute(arguments["code"])
         finish()
         output = {"stdout": OUT.text(), "stderr": ERR.text(), "exit_code": exit_code}

@@ -30,8 +30,7 @@ impl Ignores {
         let mut layers = Vec::new();
         while let Some(path) = folder.strip_suffix('/') {
             let (parent, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
-            // In the sandbox `/` is also the working folder, whose rules do not describe absolute paths.
-            if name.is_empty() || name == ".." || parent == "/" {
+            if name.is_empty() || name == ".." {
                 break;
             }
             let layer = Layer::load(parent, |name| Path::new(&format!("{parent}{name}")).exists());
