@@ -10,7 +10,9 @@ const SHOWN_BYTES: usize = 200;
 
 /// `text` with its control, direction-changing and invisible characters escaped, line breaks included.
 pub fn visible(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_unseen) {
+    // Without a branch for each byte, so that it is vectorised.
+    let is_plain = text.bytes().fold(true, |is_plain, byte| is_plain & (b' '..=b'~').contains(&byte));
+    if is_plain || !text.contains(is_unseen) {
         return text.into();
     }
     let mut shown = String::with_capacity(text.len() + 16);
