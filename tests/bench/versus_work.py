@@ -100,13 +100,13 @@ def compute(bench: Bench, kind: str, tool: str, size: int, solve: Callable[[int]
     def remit() -> Sample:
         return ours(Task(bench, guests.tools(bench, tool)), "mcp", tool, args, equals({"result": solve(size)}))
 
-    def unmetered() -> Sample:
-        runner = bench.start(peers.unmetered(bench, tool))
+    def bare(*words: str) -> Sample:
+        runner = bench.start(peers.unmetered(bench, tool).plus(*words))
         step = json_step(partial(runner.exchange, line(args)), equals({"result": solve(size)}))
         return latency(lambda _: step, 1)
 
-    both = {"Remit": remit, "The same wasm unmetered": unmetered}
-    return Row(f"compute/{kind}", f"Computing `{tool}` of {size:,}", both, "0.83x")
+    others = {"The same wasm unmetered": bare, "Bare wasmtime with fuel": partial(bare, "fuel")}
+    return Row(f"compute/{kind}", f"Computing `{tool}` of {size:,}", {"Remit": remit, **others}, "0.83x")
 
 
 def rows(bench: Bench) -> Iterator[Row]:

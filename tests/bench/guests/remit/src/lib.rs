@@ -29,7 +29,7 @@ fn sum_records(size: u64) -> Result<u64, serde_json::Error> {
     (0..size).map(round_trip).sum()
 }
 
-/// Counts the primes below a number by trial division: a tight loop, where metering weighs most.
+/// Counts the primes below a number by trial division: a tight loop.
 #[tool(effect = read)]
 fn count_primes(size: u32) -> usize {
     (2..size).filter(|number| (2..=number.isqrt()).all(|divisor| number % divisor != 0)).count()
