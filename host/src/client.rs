@@ -144,7 +144,6 @@ pub(crate) fn http_client(url: &Url) -> Result<reqwest::Client, Failure> {
     let builder = reqwest::Client::builder()
         .tls_backend_preconfigured(remit_sandbox::tls(is_secure, None)?)
         .redirect(reqwest::redirect::Policy::none())
-        .tcp_keepalive(Duration::from_secs(15))
         .connect_timeout(Duration::from_secs(10));
     if is_secure { builder } else { builder.no_proxy() }.build().map_err(|error| Failure::error("system", error))
 }

@@ -2,8 +2,10 @@
 
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+
+use remit_sandbox::private_folder;
 
 use crate::Failure;
 
@@ -28,10 +30,6 @@ fn make_private(path: &Path) -> io::Result<PathBuf> {
         fs::set_permissions(path, Permissions::from_mode(found.mode() & 0o700))?;
     }
     path.canonicalize()
-}
-
-pub(crate) fn private_folder(path: &Path) -> io::Result<()> {
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
 /// A name for this state folder, by which replicas tell whose journals are whose.

@@ -108,7 +108,7 @@ fn named(blob: &[u8]) -> String {
 fn keep(folder: &Path, blob: &[u8]) -> Result<PathBuf, Failure> {
     let path = folder.join(digest(blob));
     let write = || {
-        crate::home::private_folder(folder)?;
+        remit_sandbox::private_folder(folder)?;
         let mut partial = tempfile::NamedTempFile::new_in(folder)?;
         partial.write_all(blob)?;
         Ok(partial.persist(&path)?)

@@ -35,6 +35,13 @@ pub struct Grant {
     pub links: Vec<PathBuf>,
 }
 
+impl Grant {
+    /// Whether the real `path` lies in it, or it in `path`.
+    pub fn overlaps(&self, path: &Path) -> bool {
+        path.starts_with(&self.real) || self.real.starts_with(path)
+    }
+}
+
 /// Paths that no grant opens.
 #[derive(Clone, Debug, Default)]
 pub struct Reserved {

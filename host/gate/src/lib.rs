@@ -31,6 +31,7 @@ mod words;
 pub use budget::Budget;
 pub use contract::{
     Alert, Contract, ContractError, Format, OnViolation, PlanMode, Secret, SecretSource, Source, ToolEntry,
+    is_tool_name,
 };
 pub use decision::{Approved, Ask, Call, Charge, Decision, History, Invalid, Origin, PathArg, Refusal};
 pub use expectation::Expectation;

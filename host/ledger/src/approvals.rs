@@ -74,7 +74,6 @@ pub(crate) struct Verdict {
     /// The sandboxed step that is under way.
     pub running: Option<String>,
     /// By index, where each step's paths led when the person was asked.
-    #[serde(default)]
     pub reals: Vec<Vec<PathBuf>>,
     /// The fingerprints of the files that the person is shown.
     pub files: BTreeMap<PathBuf, String>,

@@ -67,7 +67,7 @@ pub(crate) struct Summary {
     pub contract: String,
     #[serde(skip_serializing_if = "is_default")]
     pub halt: Option<Halt>,
-    /// Counted, so that a call under way notices a halt that has already been cleared.
+    /// Halts and removals of the contract, counted so that a call under way notices even one that is over.
     #[serde(skip_serializing_if = "is_default")]
     pub halts: u64,
     /// When the contract was found to have expired. Until a person resumes, no clock can go back before that.

@@ -157,7 +157,7 @@ impl Files {
         let spelled = || {
             let from = named.from.map(|from| scope.display(from) + "/");
             let from = from.as_deref().unwrap_or(if found.from_root { "/" } else { "" });
-            let path = self.below_folder(named.spelled).unwrap_or(named.spelled);
+            let path = self.as_written(named);
             format!("{from}{}", &path[..path.floor_char_boundary(1024)])
         };
         let real = found.judged(scope, access);

@@ -183,6 +183,7 @@ impl Journal {
     }
 }
 
-fn private_folder(path: &Path) -> io::Result<()> {
+/// Makes a folder, and any above it, for this user alone.
+pub fn private_folder(path: &Path) -> io::Result<()> {
     fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
 }

@@ -17,7 +17,7 @@ pub use component::{Cache, Compiler, Function, Interface, LoadError, Program, So
 pub use engine::{Lifetime, Sandbox};
 pub use files::{Resolved, Stamp, resolve, resolve_argument};
 pub use http::{Mask, Network, tls};
-pub use journal::{Change, Journal, JournalPlace, LockFile, Repair};
+pub use journal::{Change, Journal, JournalPlace, LockFile, Repair, private_folder};
 pub use run::{End, Ran, Surroundings, Usage};
 pub use stop::{Limit, Stop};
 pub use touched::{Tally, Touched};

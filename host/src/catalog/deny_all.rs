@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use remit_gate::{Contract, Limits, Source};
+use remit_gate::{Contract, Limits, Source, is_tool_name};
 use serde_json::{Value, json};
 
 use super::{Origin, Text};
@@ -45,10 +45,7 @@ pub(crate) fn deny_all(tool: &str, named: Option<PathBuf>) -> Result<(Origin, St
             let source =
                 if file.starts_with("oci://") { file.into() } else { std::path::absolute(file)?.display().to_string() };
             let stem = Path::new(file).file_stem().and_then(|stem| stem.to_str());
-            let is_name = |name: &&str| {
-                (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
-            };
-            (function.or(stem).filter(is_name).unwrap_or("tool"), Some(source), function, None)
+            (function.or(stem).filter(|name| is_tool_name(name)).unwrap_or("tool"), Some(source), function, None)
         }
         None if Bundle::with(tool).is_some() => (tool, None, None, None),
         None => {

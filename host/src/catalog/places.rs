@@ -41,13 +41,14 @@ impl Loader<'_> {
             let starts = grants.iter().map(|(grant, _)| &*grant.real).chain([&*text.folder]);
             for start in starts.chain(fixed.starts_with('/').then_some(Path::new("/"))).filter(|_| !fixed.is_empty()) {
                 let found = self.place(start, Path::new(fixed.trim_start_matches('/')));
-                hidden
-                    .extend(found.ok().filter(|found| !found.links.is_empty()).map(|found| (found.real, rest.into())));
+                if let Ok(Resolved { real, links }) = found
+                    && !links.is_empty()
+                    && grants.iter().any(|(grant, _)| grant.overlaps(&real))
+                {
+                    hidden.push((real, rest.into()));
+                }
             }
         }
-        hidden.retain(|(real, _): &(PathBuf, _)| {
-            grants.iter().any(|(grant, _)| real.starts_with(&grant.real) || grant.real.starts_with(real))
-        });
         hidden
     }
 

@@ -142,7 +142,8 @@ impl ToolEntry {
     }
 }
 
-pub(crate) fn is_tool_name(name: &str) -> bool {
+/// Whether a contract can have a tool of this name.
+pub fn is_tool_name(name: &str) -> bool {
     (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
 }
 

@@ -5,7 +5,6 @@
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -100,7 +99,7 @@ impl Cache {
     }
 
     fn partial(&self) -> io::Result<NamedTempFile> {
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
+        crate::private_folder(&self.folder)?;
         NamedTempFile::new_in(&self.folder)
     }
 

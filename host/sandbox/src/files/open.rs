@@ -106,8 +106,7 @@ impl Files {
         if let Err(violation) = &judged
             && !self.tool.files.shows_the_way(&found.real)
         {
-            let is_lookup =
-                FileScope::is_lookup(self.below_folder(named.spelled).unwrap_or(named.spelled), options.folder);
+            let is_lookup = FileScope::is_lookup(self.as_written(named), options.folder);
             return Err(if is_lookup { Errno::NOENT.into() } else { violation.clone().into() });
         }
         let stat = found.stat?.ok_or(Errno::NOENT)?;
@@ -169,7 +168,7 @@ impl Files {
             FileType::Symlink => return Err(Errno::LOOP.into()),
             _ => return Err(Errno::PERM.into()),
         }
-        let (scope, spelled) = (&self.tool.files, self.below_folder(named.spelled).unwrap_or(named.spelled));
+        let (scope, spelled) = (&self.tool.files, self.as_written(named));
         match self.aliases.forbidden_name(scope, path, stat) {
             // A listing shows such a link, so a search cannot be blamed for trying it.
             Some(forbidden) => scope

@@ -26,10 +26,8 @@ impl OtherNames {
     /// A hidden name of `real`, which is the path itself or, in a folder, this `entry` of it.
     pub fn hidden(&self, scope: &FileScope, real: &Path, entry: Option<&str>) -> Option<PathBuf> {
         // A grant that goes through a link names what it leads to, and has been judged as that grant.
-        let is_named = |link: &PathBuf| {
-            let mut through = scope.grants().iter().filter(|(grant, _)| grant.links.contains(link));
-            through.any(|(grant, _)| real.starts_with(&grant.real) || grant.real.starts_with(real))
-        };
+        let is_named =
+            |link| scope.grants().iter().any(|(grant, _)| grant.links.contains(link) && grant.overlaps(real));
         let others = self.0.iter().filter(|(link, _)| !is_named(link));
         others.map(|(_, name)| entry.map_or(name.clone(), |entry| name.join(entry))).find(|name| scope.hides(name))
     }

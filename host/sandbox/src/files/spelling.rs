@@ -38,8 +38,12 @@ impl Files {
         self.below_folder(spelled)
     }
 
-    /// For a guest that knows the folder, a path below it as the tool's code most likely wrote it.
-    pub(super) fn below_folder<'a>(&self, spelled: &'a str) -> Option<&'a str> {
+    /// The path as the tool's code most likely wrote it, before its libc put the working directory in front.
+    pub(super) fn as_written<'a>(&self, named: Named<'a>) -> &'a str {
+        self.below_folder(named.spelled).unwrap_or(named.spelled)
+    }
+
+    fn below_folder<'a>(&self, spelled: &'a str) -> Option<&'a str> {
         let folder = self.tool.files.folder().to_str().filter(|_| self.knows_folder)?;
         let below = spelled.strip_prefix(&folder[1..])?;
         (below.is_empty() || below.starts_with('/')).then(|| below.trim_start_matches('/'))

@@ -168,7 +168,7 @@ impl Changes {
 
     pub fn remove_folder(&mut self, path: &Path, stat: &Stat) -> Result<(), Fault> {
         let record =
-            Record::RemovedFolder { path: path.into(), mode: mode_of(stat), owner: Some((stat.st_uid, stat.st_gid)) };
+            Record::RemovedFolder { path: path.into(), mode: mode_of(stat), owner: (stat.st_uid, stat.st_gid) };
         self.step(record, |disk| Ok(disk.remove_folder(path)?))
     }
 

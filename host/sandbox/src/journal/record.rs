@@ -48,7 +48,7 @@ pub(super) enum Record {
         path: PathBuf,
         mode: u32,
         /// User and group.
-        owner: Option<(u32, u32)>,
+        owner: (u32, u32),
     },
     Dated {
         path: PathBuf,

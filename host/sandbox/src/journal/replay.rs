@@ -177,7 +177,7 @@ impl Replay<'_> {
                 made => {
                     made?;
                     let (folder, _) = self.disk.open(path, OFlags::DIRECTORY)?;
-                    let _ = std::os::unix::fs::fchown(&folder, owner.map(|owner| owner.0), owner.map(|owner| owner.1));
+                    let _ = std::os::unix::fs::fchown(&folder, Some(owner.0), Some(owner.1));
                     folder.set_permissions(Permissions::from_mode(*mode))?;
                 }
             },
