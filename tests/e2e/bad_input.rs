@@ -98,3 +98,9 @@ fn a_pattern_in_a_grant_is_an_error_and_not_a_halt() {
     let answer = world.write("src/a", "").invoke("read_file", json!({"path": "src/a"}));
     assert!(answer.verdict() == "invalid invalid_contract" && answer.message().contains("pattern"), "{answer}");
 }
+
+#[test]
+fn a_contracts_folder_that_is_not_utf_8_is_refused() {
+    let ran = World::new("[tools.jq]").shell(r"mkdir $'\xff' && cp contract.toml $'\xff' && cd $'\xff' && $HOST check");
+    assert!(ran.code == 2 && ran.stderr.contains("rename it"), "{ran:?}");
+}

@@ -68,3 +68,11 @@ fn nothing_passes_from_one_instance_to_the_next() {
     }
     assert_eq!(service.rogue(&token, &["remember a", "remember b"]).output()["result"], json!(["", "a"]));
 }
+
+#[test]
+fn the_journal_of_one_call_is_bounded() {
+    let world = World::of_rogue("write = ['huge']\nlimits = { disk = '1KiB', time = '10m' }");
+    world.shell("truncate -s 1G huge").ok();
+    assert_eq!(world.rogue(&["resize huge 1"]).verdict(), "limit disk");
+    assert_eq!(world.path("huge").metadata().unwrap().len(), 1 << 30);
+}

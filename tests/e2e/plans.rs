@@ -76,3 +76,13 @@ fn a_later_step_whose_path_now_leads_elsewhere_does_not_run() {
         (vec!["ok".into(), "invalid plan_not_runnable".into()], "kept".into())
     );
 }
+
+#[test]
+fn a_plan_shows_where_its_values_came_from() {
+    let world = World::new(&format!(
+        "{PLANNED}\nargs.to = {{ from = ['find.to'] }}\n[tools.find]\nsource = 'external'\neffect = 'read'"
+    ));
+    world.spawn(&["gate"]).perform("find", json!({}), json!({"to": "us"}));
+    submit(&world, &[json!({"tool": "send", "args": {"to": "us"}})]);
+    assert!(world.run(&["approvals"]).ok().stdout.contains("find.to in call c-1"));
+}

@@ -182,3 +182,29 @@ fn tls_is_verified_and_a_newer_format_is_refused() {
     world.sql("UPDATE remit_format SET version = 999");
     assert!(status("").stderr.contains("upgrade"));
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_replica_whose_component_is_missing_or_differs_runs_nothing() {
+    let fleet = Fleet::new("");
+    let wasm = std::fs::read(crate::world::guest("rogue")).unwrap();
+    fleet.world.write("a.wasm", &wasm).contract("[tools.rogue]\nsource = 'a.wasm'\nwrite = ['out']");
+    assert_eq!(fleet.rogue(0, &[]).verdict(), "ok");
+    std::fs::remove_file(fleet.world.path("a.wasm")).unwrap();
+    assert_eq!(fleet.rogue(1, &["mkdir out"]).verdict(), "invalid invalid_contract");
+    // With an empty custom section added.
+    fleet.world.write("a.wasm", [&wasm[..], b"\0\x02\x01x"].concat());
+    assert_eq!(
+        (&*fleet.rogue(2, &["mkdir out"]).verdict(), fleet.world.has("out")),
+        ("invalid contract_changed", false)
+    );
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn another_ledger_in_the_state_folder_leaves_the_sign_of_a_halt() {
+    let fleet = Fleet::new("");
+    fleet.world.run(&["halt"]).ok();
+    fleet.world.shell("REMIT_LEDGER= $HOST status").ok();
+    assert!(fleet.world.home().join("halted/t").exists());
+}

@@ -170,3 +170,18 @@ fn removing_a_contract_ends_its_calls_and_its_agent() {
     eventually(|| !world.has("a"));
     assert_eq!(service.ask(&operator, "tokens/mint?task=t", json!({})).verdict(), "invalid unknown_task");
 }
+
+#[test]
+fn a_call_under_way_changes_nothing_once_its_contract_is_removed() {
+    let world = World::of_rogue("write = ['out']");
+    let (service, agent, operator) =
+        (world.write("out/.keep", "").serve(), world.agent_token(), world.operator_token());
+    std::thread::scope(|scope| {
+        let call = scope.spawn(|| service.rogue(&agent, &["write out/a x", "await out/go", "write out/late x"]));
+        eventually(|| world.has("out/a"));
+        service.ask(&operator, "contracts/remove", json!({}));
+        world.write("out/go", "");
+        assert_ne!(call.join().unwrap()["status"], "ok");
+    });
+    assert!(!world.has("out/late"));
+}

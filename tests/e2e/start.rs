@@ -45,3 +45,10 @@ fn nothing_of_the_agent_outlives_its_exit_or_its_supervisor() {
     eventually(|| world.has("ready"));
     assert_eq!(supervisor.kill().code, -1);
 }
+
+#[test]
+fn an_agent_is_not_launched_without_its_contract() {
+    let world = World::new(TWO_CALLS);
+    drop(world.serve());
+    assert_eq!((world.run(&["start", "--task", "t", "--", "touch", "ran"]).code, world.has("ran")), (2, false));
+}

@@ -44,3 +44,13 @@ fn undo_takes_one_run_at_a_time() {
     assert_eq!([world.read("out/a"), world.read("out/log")], ["a", "second"]);
     assert_eq!(world.at_terminal(&["undo", "--run", "r-9"], "y").code, 2);
 }
+
+#[test]
+fn undoing_a_touch_leaves_the_time_of_a_later_change() {
+    let world = furnished();
+    world.rogue(&["touch out/a"]).output();
+    let modified = || world.path("out/a").metadata().unwrap().modified().unwrap();
+    world.write("out/a", "theirs");
+    let theirs = modified();
+    assert_eq!((world.at_terminal(&["undo"], "y").code, modified()), (1, theirs));
+}
